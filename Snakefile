@@ -1,0 +1,14 @@
+import sys
+from pathlib import Path
+
+from snakemake.utils import min_version
+
+min_version("9.27")
+
+# A clone runs without being installed.
+if Path(workflow.basedir, "scripts").is_dir():
+    sys.path.insert(0, str(Path(workflow.basedir, "scripts")))
+
+if "blast" in config or "rbh" in config:
+
+    include: "rules/homology.smk"

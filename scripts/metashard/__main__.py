@@ -1,0 +1,3 @@
+from metashard._cli import main
+
+main()

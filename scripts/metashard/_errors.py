@@ -1,0 +1,28 @@
+"""The one exception that users are meant to see, and the one place that shows it."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class MetashardError(Exception):
+    """Bad input or a damaged file. The message is one line: the file, the cause and the remedy."""
+
+
+def describe(error: MetashardError | OSError) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return " ".join(str(error).splitlines())
+
+
+def warn(message: str) -> None:
+    print(f"metashard: warning: {message}", file=sys.stderr)
+
+
+@contextmanager
+def exit_on_error() -> Iterator[None]:
+    try:
+        yield
+    except (MetashardError, OSError) as error:
+        print(f"metashard: error: {describe(error)}", file=sys.stderr)
+        raise SystemExit(1) from None

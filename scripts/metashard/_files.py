@@ -1,0 +1,58 @@
+"""Atomic writes, and the identities of files and values."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import xxhash
+
+PARTIAL_SUFFIX = ".partial"
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a unique name beside `path`, and rename it to `path` if the block succeeds.
+
+    A job may outlive a killed run and race its own rerun; each then writes a whole file of its own.
+    """
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{os.urandom(8).hex()}{PARTIAL_SUFFIX}")
+    try:
+        yield partial
+        partial.replace(path)
+    except OSError as error:
+        if error.errno and error.filename in (None, str(partial)):  # a full disk names no file
+            error.filename = str(path)
+        raise
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as partial:
+        partial.write_text(text, encoding="utf-8", newline="")
+
+
+def write_json(path: Path, value: Any) -> None:
+    write_text(path, json.dumps(value, indent=1, ensure_ascii=False) + "\n")
+
+
+def stamp(path: Path) -> tuple[str, int, int, int]:
+    """A cheap identity of a file. The ctime tells a replacement even if its size and mtime are the same."""
+    status = path.stat()
+    return str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def key_of(*values: Any) -> str:
+    """A short digest of JSON values, for naming what was computed from them."""
+    return xxhash.xxh3_64_hexdigest(json.dumps(values, sort_keys=True, default=str).encode())
+
+
+def file_digest(path: Path) -> str:
+    """XXH3-128 of the file's bytes, as `xxhsum -H2` prints it."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]

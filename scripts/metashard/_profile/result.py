@@ -1,0 +1,73 @@
+"""What a run knows about one sample. Tables, exports and reports are views of this."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from metashard._errors import MetashardError
+from metashard._files import write_text
+
+FORMAT_VERSION = 1
+COUNTED = ("present", "ambiguous")  # the statuses that `genome_share` is shared among
+
+
+@dataclass
+class Finding:
+    """A row of abundance.tsv. Shares run from 0 to 1; None is undefined."""
+
+    taxid: int
+    name: str
+    rank: str
+    status: str  # present, ambiguous, relative, rejected, not_detected
+    reads: int  # of a rejected row: the reads that fit it best, which are not assigned to it
+    read_share: float | None = None
+    genome_share: float | None = None
+    genome_share_low: float | None = None
+    genome_share_high: float | None = None
+    identity: float | None = None  # net of sequencing error
+    breadth: float | None = None  # bins with reads, over the bins that so many reads should reach
+    reason: str = ""
+    fragments: int | None = None  # distinct ones
+    depth: float | None = None
+    assembly: str = ""  # the one that depth and breadth were measured on
+    blank_reads: int | None = None
+    blank_flag: str = ""
+    # The rest is evidence for the report and stays out of the table.
+    members: list[int] = field(default_factory=list)  # the species behind the row
+    genome: int | None = None  # the assembly's index in the database
+    # Reads by their differences per `Profile.compared_bases` bases; the last class is open-ended.
+    differences: list[int] = field(default_factory=list)
+    differences_if_present: list[float] = field(default_factory=list)
+
+
+@dataclass
+class Profile:
+    sample: str
+    method: str
+    database_id: str
+    reads: int  # a pair counts once
+    assigned: int
+    # Reads by the taxid that reads.parquet gives them. Unassigned reads (taxid 0) are left out.
+    direct_reads: dict[int, int]
+    findings: list[Finding]
+    detection_limit: float | None = None
+    compared_bases: int = 0
+    # Read QC: bases, trimmed_share, merged_share, error_rate, insert_size, duplicate_share. None is undefined.
+    quality: dict[str, float | None] = field(default_factory=dict)
+    insert_sizes: list[int] = field(default_factory=list)  # pairs by insert size, in classes of 10 bases
+    warnings: list[str] = field(default_factory=list)
+
+    def save(self, path: Path) -> None:
+        write_text(path, json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}, ensure_ascii=False) + "\n")
+
+    @classmethod
+    def load(cls, path: Path) -> "Profile":
+        try:
+            fields = json.loads(path.read_bytes())
+            if fields.pop("format_version") > FORMAT_VERSION:
+                raise MetashardError(f"{path}: written by a newer metashard; upgrade to read it")
+            fields["findings"] = [Finding(**finding) for finding in fields["findings"]]
+            fields["direct_reads"] = {int(taxid): reads for taxid, reads in fields["direct_reads"].items()}
+            return cls(**fields)
+        except (ValueError, KeyError, TypeError):
+            raise MetashardError(f"{path}: damaged; delete it and run again") from None
