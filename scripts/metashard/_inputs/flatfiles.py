@@ -1,0 +1,65 @@
+"""GenBank and EMBL genomes."""
+
+import io
+import re
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from metashard._errors import MetashardError
+from metashard._inputs.fasta import BLOCK_BYTES, Block, bases_of
+from metashard._inputs.unpacking import text_lines
+
+_TAXON = re.compile(r'(?:FT)?\s+/db_xref="taxon:(\d+)"')
+# Biopython only warns of these, and carries on with part of the sequence.
+_INCOMPLETE = re.compile("Premature end|Expected sequence length")
+
+
+def flatfile_blocks(stream: BinaryIO, path: Path, kind: str) -> Iterator[Block]:
+    from Bio.GenBank.Scanner import EmblScanner, GenBankScanner
+
+    scanner = GenBankScanner() if kind == "GenBank" else EmblScanner()
+    text = io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace")
+    records = scanner.parse_records(text, do_features=False)
+    number = 1
+    while (record := _next_record(records, f"{path}, {kind} record {number}")) is not None:
+        if record.annotations.get("molecule_type") == "protein":
+            raise MetashardError(f"{path}: record {record.id} is a protein; give the genome's DNA")
+        if not record.seq.defined:
+            raise MetashardError(
+                f"{path}: record {record.id} holds no sequence; download it with sequence, or as FASTA"
+            )
+        offset = 0
+        for start in range(0, len(record), BLOCK_BYTES):
+            bases = bases_of(bytes(record.seq[start : start + BLOCK_BYTES]), path, record.id)
+            yield record.id, offset, bases
+            offset += len(bases)
+        number += 1
+
+
+def record_taxids(path: Path) -> set[str]:
+    """The taxid of each record's first source feature; later ones describe inserts such as prophages."""
+    taxids = set()
+    is_found = False
+    for _, line in text_lines(path):
+        if line.startswith("//"):
+            is_found = False
+        elif not is_found and (match := _TAXON.match(line)):
+            taxids.add(match[1])
+            is_found = True
+    return taxids
+
+
+def _next_record(records: Iterator[Any], where: str) -> Any:
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        try:
+            record = next(records, None)
+            problems = [str(warning.message) for warning in caught if _INCOMPLETE.match(str(warning.message))]
+        except (ValueError, AssertionError, LookupError, AttributeError, TypeError, RuntimeError) as error:
+            problems = [str(error)]  # Biopython's scanner has no one exception for bad input
+    if problems:
+        cause = " ".join(problems[0][:120].split())
+        raise MetashardError(f"{where}: cut off or damaged ({cause}); download or copy it again")
+    return record
