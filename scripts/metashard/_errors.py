@@ -3,10 +3,19 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 
 class MetashardError(Exception):
     """Bad input or a damaged file. The message is one line: the file, the cause and the remedy."""
+
+
+class DamagedFileError(MetashardError):
+    """One of our own files that is not what was written."""
+
+    def __init__(self, path: Path, cause: str) -> None:
+        super().__init__(f"{path}: {cause}; restore the file from a copy, or build it again")
+        self.path, self.cause = path, cause
 
 
 def describe(error: MetashardError | OSError) -> str:

@@ -40,6 +40,7 @@ MAX_MATE_DISTANCE = 1000  # between the mates' leftmost bases
 PIECE_BASES = 192  # a long read's piece; its indels must drift less than half the band
 UNIT_PIECES = 21  # pieces that count as one fragment: about 4 kb
 BAND = 32
+BATCH = 16  # pieces that pass through the stages of a query together
 
 # A candidate is two words.
 #   rank:  hits << 52 | tie-break << 24 | differences << 12 | span   (span 0: a mate was not found)
@@ -127,4 +128,4 @@ class Reads(NamedTuple):
 
 
 # Totals of the split
-PIECES, WORDS, BASES, TRIMMED_BASES, PAIRS, MERGED_PAIRS = range(6)
+PIECES, WORDS, BASES, TRIMMED_BASES, PAIRS, MERGED_PAIRS, TOTALS = range(7)

@@ -14,8 +14,6 @@ from metashard._kernels.planes import words_for
 from metashard._kernels.sketch import key_at, sketch_read
 from metashard._kernels.vectors import equal_lanes, load
 
-BATCH = 16
-
 
 class Features(NamedTuple):
     starts: I64  # (BATCH + 1,) each piece's first feature

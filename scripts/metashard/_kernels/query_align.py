@@ -4,6 +4,7 @@ from numba import int64
 
 from metashard._kernels.compare import TASK_WORDS, edit_distances, mismatches
 from metashard._kernels.layout import (
+    BATCH,
     DIFFERENCES_SHIFT,
     FIELD_MASK,
     GENOME_SHIFT,
@@ -20,7 +21,7 @@ from metashard._kernels.layout import (
     Pieces,
     Sketch,
 )
-from metashard._kernels.lookup import BATCH, Features, look_up, piece_salt
+from metashard._kernels.lookup import Features, look_up, piece_salt
 from metashard._kernels.machine import inlined, jit, last_at_most, low_bits, offset, popcount, prefetch, scratch
 from metashard._kernels.planes import bits_at, copy_prefix, find_probe, reverse_complement, words_for
 from metashard._kernels.seeds import OVERHANG, choose_places, collect_runs, partner_of, run_mate, run_reversed, run_start

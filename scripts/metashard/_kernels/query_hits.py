@@ -3,6 +3,7 @@
 from numba import int64
 
 from metashard._kernels.layout import (
+    BATCH,
     GENOME_SHIFT,
     I64,
     MAX_MATE,
@@ -14,7 +15,7 @@ from metashard._kernels.layout import (
     Pieces,
     Sketch,
 )
-from metashard._kernels.lookup import BATCH, Features, look_up, piece_salt
+from metashard._kernels.lookup import Features, look_up, piece_salt
 from metashard._kernels.machine import jit, offset, scratch, sort_words
 from metashard._kernels.ranking import offer, owning_interval, rank_of
 

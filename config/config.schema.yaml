@@ -1,0 +1,36 @@
+$schema: https://json-schema.org/draft/2020-12/schema
+description: The settings of a run. config.yaml explains them and holds the defaults.
+type: object
+additionalProperties: false
+properties:
+  references: &path { type: string, minLength: 1 }
+  taxonomy: *path
+  samples: *path
+  declared: *path
+  database: *path
+  results: *path
+  update: { type: boolean }
+  from: *path
+  kmer_length: { type: integer, minimum: 12, maximum: 32 }
+  sketch_size: { type: integer, minimum: 1, maximum: 32 }
+  window_length: { type: integer, minimum: 12 }
+  max_locations: { type: integer, minimum: 1, maximum: 10000 }
+  max_genomes_per_species: { type: integer, minimum: 1 }
+  method: { type: string, enum: [align, hits] }
+  targets: { type: array, items: { type: string } }
+  share_within: { type: string, minLength: 1 }
+  kept_candidates: { type: integer, minimum: 2, maximum: 64 }
+  min_fragments: { type: integer, minimum: 1 }
+  min_breadth: { type: number, minimum: 0, maximum: 1 }
+  max_divergence: { type: number, exclusiveMinimum: 0, exclusiveMaximum: 1 }
+  max_candidates: { type: integer, minimum: 1 }
+  min_hits: { type: integer, minimum: 1 }
+  hit_diff: { type: number, minimum: 0, maximum: 1 }
+  lowest_rank: &rank { type: string, enum: [species, genus, family, order, class, phylum] }
+  abundance_rank: *rank
+  kraken_reads: { type: boolean }
+  shards: { type: integer, minimum: 1, maximum: 10000 }
+  chunks: { type: integer, minimum: 1, maximum: 500 }
+  fan_in: { type: integer, minimum: 2 }
+  memory_mb: { type: integer, minimum: 1000 }
+  threads: { type: integer, minimum: 1 }
