@@ -1,0 +1,22 @@
+# What a job needs. conda-forge lacks pysam and Snakemake, hence the pip section.
+name: metashard
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python >=3.11,<3.13
+  - pip
+  - biopython >=1.84
+  - jinja2 >=3.1
+  - jsonschema >=4.21
+  - numba >=0.61
+  - numpy >=2.0
+  - pyarrow >=17
+  - python-isal >=1.7
+  - python-xxhash >=3.4
+  - pyyaml >=6
+  - pip:
+      - pysam>=0.22
+      - snakemake>=9.27,<10
+      - snakemake-executor-plugin-slurm>=2.8,<3
+      - xopen[zstd]>=2.0
