@@ -33,7 +33,9 @@ class ShardQuery:
         if not hasattr(self._scratch, "arrays"):
             # Room for the worst case; memory is only taken where it is written.
             hits = self._max_features * self._shard.largest_bucket + 256
-            self._scratch.arrays = [np.zeros(size, np.int64) for size in (3 * BATCH * self._max_features, hits, 8 * hits)]
+            self._scratch.arrays = [
+                np.zeros(size, np.int64) for size in (3 * BATCH * self._max_features, hits, 8 * hits)
+            ]
         features, runs, cells = self._scratch.arrays
         arguments = pieces, *self._arguments, self._max_features, features, runs
         if self._method == "align":

@@ -64,7 +64,9 @@ def complete(given: Mapping[str, Any]) -> dict[str, Any]:
         if value is None:
             continue
         config[key] = _as_typed(value, rules[key]["type"])
-        if error := jsonschema.exceptions.best_match(jsonschema.Draft202012Validator(rules[key]).iter_errors(config[key])):
+        if error := jsonschema.exceptions.best_match(
+            jsonschema.Draft202012Validator(rules[key]).iter_errors(config[key])
+        ):
             raise MetashardError(f"setting {key}: {error.message}")
     if not 0 < config["window_length"] - config["kmer_length"] + 1 <= MAX_WINDOW_KMERS:
         limit = config["kmer_length"] + MAX_WINDOW_KMERS - 1

@@ -112,7 +112,9 @@ class Store:
 
             def fill(part: tuple[NDArray[np.uint8], int, int]) -> bool:
                 segment, start, expected = part
-                return os.preadv(file.fileno(), [segment.data], start) == len(segment) and _checksum(segment) == expected
+                return (
+                    os.preadv(file.fileno(), [segment.data], start) == len(segment) and _checksum(segment) == expected
+                )
 
             if not all(list(ordered_map(fill, wanted, threads))):
                 raise DamagedFileError(self.path, "damaged (a checksum does not match)")

@@ -11,10 +11,14 @@ from metashard._taxonomy import Taxonomy
 
 
 def in_taxonomic_order(genomes: list[Genome], taxonomy: Taxonomy) -> list[Genome]:
-    return sorted(genomes, key=lambda genome: (taxonomy.lineage(genome.taxid), genome.content, genome.label, genome.key))
+    return sorted(
+        genomes, key=lambda genome: (taxonomy.lineage(genome.taxid), genome.content, genome.label, genome.key)
+    )
 
 
-def choose_genomes(genomes: list[Genome], taxonomy: Taxonomy, limit: int, signature_of: Callable[[Genome], I64]) -> None:
+def choose_genomes(
+    genomes: list[Genome], taxonomy: Taxonomy, limit: int, signature_of: Callable[[Genome], I64]
+) -> None:
     """Set `used`: once for each distinct sequence of a species, and for the `limit` most different ones."""
     by_species: dict[int, dict[str, Genome]] = defaultdict(dict)
     for genome in genomes:

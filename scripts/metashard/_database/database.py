@@ -52,7 +52,10 @@ class OpenDatabase:
     def main_genomes(self) -> list[int]:
         """For each species."""
         assemblies = ([self.genomes[at] for at in members] for members in self.genomes_of_species)
-        return [members[genomes.index(main_assembly(genomes))] for members, genomes in zip(self.genomes_of_species, assemblies)]
+        return [
+            members[genomes.index(main_assembly(genomes))]
+            for members, genomes in zip(self.genomes_of_species, assemblies)
+        ]
 
     def slots(self, method: str) -> Genomes:
         """Under `align` a species has two slots: its main assembly, and the best of its others."""

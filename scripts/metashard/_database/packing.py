@@ -39,7 +39,9 @@ class PackedGenome:
     offsets: I64  # of each contig in its sequence, where a BED file cuts one
 
 
-def pack_batch(references: list[Reference], settings: Settings, origin: str, packed: Path, repeats: Path, annotation: Path) -> None:
+def pack_batch(
+    references: list[Reference], settings: Settings, origin: str, packed: Path, repeats: Path, annotation: Path
+) -> None:
     """Write the sequence for the shards, the overpopulated keys, and the annotation that stays in the database."""
     genomes, first_blocks, overpopulated = [], [], []
     with write_store(packed, "packed genomes", origin) as planes_file:
@@ -60,7 +62,9 @@ def pack_batch(references: list[Reference], settings: Settings, origin: str, pac
                     content.update(block[name].data)
                 place = f"{annotation.parent.name}/{annotation.name}", number
                 sizes = int(genome.lengths.sum()), len(marks), len(genome.names)
-                genomes.append(Genome(content.hexdigest(), reference.label, reference.max_divergence, *sizes, source, place))
+                genomes.append(
+                    Genome(content.hexdigest(), reference.label, reference.max_divergence, *sizes, source, place)
+                )
                 del genome, marks
         planes_file.notes = {"genomes": list(map(asdict, genomes)), "first_blocks": first_blocks}
     write_keys(repeats, origin, united(overpopulated))
@@ -84,7 +88,9 @@ def pack_genome(reference: Reference) -> PackedGenome:
         planes.extend(packed.data)
         del text[: 64 * words]
         if len(planes) // 24 * 64 > MAX_GENOME_BASES:
-            raise MetashardError(f"{reference.files[0].path}: over {MAX_GENOME_BASES:,} bases; limit it with a BED file")
+            raise MetashardError(
+                f"{reference.files[0].path}: over {MAX_GENOME_BASES:,} bases; limit it with a BED file"
+            )
 
     for file in reference.files:
         last = None

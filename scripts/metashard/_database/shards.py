@@ -10,7 +10,16 @@ import numpy as np
 from metashard._database.entries import sorted_entries
 from metashard._database.packing import SLICE_WORDS
 from metashard._errors import MetashardError
-from metashard._kernels.layout import FILLER_HIGH, FILLER_LOW, FLANK_WORDS, I64, INDEXED_FLANK_WORDS, POSITION_BITS, Index, Intervals
+from metashard._kernels.layout import (
+    FILLER_HIGH,
+    FILLER_LOW,
+    FLANK_WORDS,
+    I64,
+    INDEXED_FLANK_WORDS,
+    POSITION_BITS,
+    Index,
+    Intervals,
+)
 from metashard._settings import Settings
 from metashard._store import Store, write_store
 
@@ -57,7 +66,9 @@ def cut_intervals(genomes: list[Packed], shards: int, settings: Settings) -> lis
     bases = 64 * max(sum(end - start + 2 * FLANK_WORDS for _, start, end in part) for part in parts)
     entries = bases * settings.sketch_size // (settings.window_length - settings.kmer_length + 1)
     if bases >= 1 << POSITION_BITS or entries >= MAX_ENTRIES:
-        raise MetashardError(f"a shard of {bases:,} bases is more than its positions can count; set shards above {shards}")
+        raise MetashardError(
+            f"a shard of {bases:,} bases is more than its positions can count; set shards above {shards}"
+        )
     return parts
 
 
@@ -74,7 +85,9 @@ def build_shard(intervals: list[Interval], batches: Mapping[int, Store], k: int,
             block, skipped = batches[genome.batch][genome.first_block + number], number * SLICE_WORDS
             low, high = max(first, skipped), min(last, skipped + SLICE_WORDS)
             for name, target in (("sequence", sequence), ("marks", marks)):
-                target[origin_word + low : origin_word + high] = block[name].reshape(-1, 2)[low - skipped : high - skipped]
+                target[origin_word + low : origin_word + high] = block[name].reshape(-1, 2)[
+                    low - skipped : high - skipped
+                ]
         margin = FLANK_WORDS - INDEXED_FLANK_WORDS
         marks[at : at + margin] = marks[at + size - margin : at + size] = 0
         owned_start = origin_word + start if start else at
@@ -89,7 +102,14 @@ def build_shard(intervals: list[Interval], batches: Mapping[int, Store], k: int,
             "genomes": [interval.genome.key for interval in intervals],
         }
         table = 64 * np.array(rows, np.int64).reshape(-1, 4).T.copy()
-        store.add({"directory": entries.index.directory, "entries": entries.index.entries, "sequence": sequence, "intervals": table})
+        store.add(
+            {
+                "directory": entries.index.directory,
+                "entries": entries.index.entries,
+                "sequence": sequence,
+                "intervals": table,
+            }
+        )
 
 
 def load_shard(store: Store, genome_numbers: Mapping[str, int], threads: int) -> Shard:

@@ -24,7 +24,9 @@ PLAUSIBLE = ONE // 10  # a group with this much of a unit pulls its taxon up to 
 
 
 @jit
-def assign(units: Units, species_of: I32, groups: Groups, model: Model, tree: Tree, depths: Depths, calls: Calls) -> int:
+def assign(
+    units: Units, species_of: I32, groups: Groups, model: Model, tree: Tree, depths: Depths, calls: Calls
+) -> int:
     best, likelihoods = scratch(int64, MAX_CANDIDATES), scratch(int64, MAX_CANDIDATES)
     row = 0
     for unit in range(units.size):

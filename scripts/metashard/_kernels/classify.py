@@ -56,7 +56,9 @@ def classify(
 
 
 @jit
-def locate(size: int, places: I64, genome_starts: I64, contig_places: I64, offsets: I64, contigs: I32, positions: I64) -> int:
+def locate(
+    size: int, places: I64, genome_starts: I64, contig_places: I64, offsets: I64, contigs: I32, positions: I64
+) -> int:
     """Each place's contig, and its position there from 1. `genome_starts` gives each genome's first contig."""
     for at in range(size):
         contigs[at] = positions[at] = 0

@@ -16,7 +16,7 @@ from metashard._kernels.layout import (
     Reads,
     Records,
 )
-from metashard._kernels.machine import inlined, jit, low_bits, offset, popcount, trailing_zeros
+from metashard._kernels.machine import inlined, jit, offset, popcount, trailing_zeros
 from metashard._kernels.planes import copy_prefix, words_for
 from metashard._kernels.trim import merge_mates, trimmed_length
 from metashard._kernels.vectors import equal_lanes, load, store
@@ -80,7 +80,10 @@ def prepare_pairs(
         for done in range(0, name_length, 64):
             store(reads.names, reads.name_starts[pair] + done, load(first.names, first.name_starts[one] + done, 64))
         reads.name_starts[pair + 1] = reads.name_starts[pair] + name_length
-        left, right = offset(first.planes, 3 * first.word_starts[one]), offset(second.planes, 3 * second.word_starts[other])
+        left, right = (
+            offset(first.planes, 3 * first.word_starts[one]),
+            offset(second.planes, 3 * second.word_starts[other]),
+        )
         left_length, right_length = int64(first.lengths[one]), int64(second.lengths[other])
         target = offset(pieces.planes, 3 * totals[WORDS])
         insert = merge_mates(left, left_length, right, right_length, target)

@@ -24,7 +24,15 @@ from metashard._kernels.layout import (
 from metashard._kernels.lookup import Features, look_up, piece_salt
 from metashard._kernels.machine import inlined, jit, last_at_most, low_bits, offset, popcount, prefetch, scratch
 from metashard._kernels.planes import bits_at, copy_prefix, find_probe, reverse_complement, words_for
-from metashard._kernels.seeds import OVERHANG, choose_places, collect_runs, partner_of, run_mate, run_reversed, run_start
+from metashard._kernels.seeds import (
+    OVERHANG,
+    choose_places,
+    collect_runs,
+    partner_of,
+    run_mate,
+    run_reversed,
+    run_start,
+)
 
 TRUSTED_MISMATCHES = 2  # so few need no gapped alignment
 PROBE_MISMATCHES = 8  # of 32 bases; by chance at one position in 300 million
@@ -52,7 +60,9 @@ def query(
 ) -> int:
     """`features` has room for 3 * BATCH * max_features words, `runs` for a piece's hits, `cells` for 8 times those."""
     room = BATCH * max_features
-    found = Features(scratch(int64, 32), scratch(int64, 32), features, offset(features, room), offset(features, 2 * room))
+    found = Features(
+        scratch(int64, 32), scratch(int64, 32), features, offset(features, room), offset(features, 2 * room)
+    )
     paired_runs = scratch(int64, _PAIRS)  # each row's leading run and its partner
     found.words[0] = written = 0
     for first in range(0, pieces.size, BATCH):

@@ -36,7 +36,9 @@ def query(
 ) -> int:
     """`features` has room for 3 * BATCH * max_features words, `positions` for a piece's hits."""
     room = BATCH * max_features
-    found = Features(scratch(int64, 32), scratch(int64, 32), features, offset(features, room), offset(features, 2 * room))
+    found = Features(
+        scratch(int64, 32), scratch(int64, 32), features, offset(features, room), offset(features, 2 * room)
+    )
     found.words[0] = written = 0
     stride = sketch.window_length - sketch.kmer_length + 1
     for first in range(0, pieces.size, BATCH):

@@ -97,7 +97,9 @@ def partner_of(runs: I64, count: int, lead: int) -> int:
 
 
 @jit
-def choose_places(runs: I64, count: int, salt: int, intervals: Intervals, genomes: Genomes, keep: int, rows: I64) -> int:
+def choose_places(
+    runs: I64, count: int, salt: int, intervals: Intervals, genomes: Genomes, keep: int, rows: I64
+) -> int:
     """Write the best candidates. Until they are compared, a row's low rank bits name its leading run."""
     chosen = 0
     for lead in range(count):

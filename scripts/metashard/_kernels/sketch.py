@@ -3,7 +3,17 @@
 from numba import int64, uint32
 
 from metashard._kernels.layout import I64, KEY_BITS, MAX_SKETCH_SIZE, MAX_WINDOW_KMERS, Sketch
-from metashard._kernels.machine import inlined, jit, low_bits, mix, offset, reverse_bits, scratch, shift_right, trailing_zeros
+from metashard._kernels.machine import (
+    inlined,
+    jit,
+    low_bits,
+    mix,
+    offset,
+    reverse_bits,
+    scratch,
+    shift_right,
+    trailing_zeros,
+)
 from metashard._kernels.planes import bits_at, sliding
 from metashard._kernels.vectors import (
     equal_lanes,
@@ -73,7 +83,9 @@ def mark_features(planes: I64, contigs: int, starts: I64, lengths: I64, sketch: 
     for contig in range(contigs):
         start, end = starts[contig], starts[contig] + lengths[contig] - k + 1
         while start < end:
-            for feature in range(sketch_window(planes, start, min(stride, end - start), k, sketch.sketch_size, True, found)):
+            for feature in range(
+                sketch_window(planes, start, min(stride, end - start), k, sketch.sketch_size, True, found)
+            ):
                 marks[2 * (found[feature] >> 6)] |= 1 << (found[feature] & 63)
             start += stride
     return 0

@@ -23,7 +23,9 @@ OTHER_ASSEMBLY_SLACK = 12  # a place on the measured genome may differ in 1 of 1
 
 
 @jit
-def tally_ties(units: Units, species_of: I32, alone: I64, by_genome: I64, touched: U8, cells: I64, bits: int, ties: I64) -> int:
+def tally_ties(
+    units: Units, species_of: I32, alone: I64, by_genome: I64, touched: U8, cells: I64, bits: int, ties: I64
+) -> int:
     """Count the units by the set of species that fit them best.
 
     `alone` counts the sets of one. Each other set is appended to `ties` once, as its units, its size and its

@@ -106,7 +106,9 @@ def common_ancestor(tree: Tree, one: int, other: int) -> int:
 
 
 @jit
-def join_pieces(reads: int, piece_starts: I32, compared: I32, table: Candidates, slots: I32, units: Units, unit_starts: I32) -> int:
+def join_pieces(
+    reads: int, piece_starts: I32, compared: I32, table: Candidates, slots: I32, units: Units, unit_starts: I32
+) -> int:
     """Sum each slot's differences over the pieces of a unit that match anything. Returns the rows written."""
     found, places, excess = scratch(int64, _SLOTS), scratch(int64, _SLOTS), scratch(int64, _SLOTS)
     order = scratch(int64, _SLOTS)

@@ -87,7 +87,9 @@ def _pairs(left: RecordBatch, right: RecordBatch, first: Path, second: Path) -> 
     count = left.count // 2 if interleaved else min(left.count, right.count)
     if interleaved and (longest := left.records.lengths[: left.count]).max() > MAX_MATE:
         number = left.before + int(longest.argmax()) + 1
-        raise MetashardError(f"{first}: record {number:,} is a mate of over {MAX_MATE:,} bases; set the sample's platform")
+        raise MetashardError(
+            f"{first}: record {number:,} is a mate of over {MAX_MATE:,} bases; set the sample's platform"
+        )
     words = left.records.word_starts[left.count] + right.records.word_starts[right.count]
     pieces, reads, totals = _room(left, count, count, words)
     done = _prepare_pairs(left.records, right.records, interleaved, count, pieces, reads, totals)
@@ -98,7 +100,9 @@ def _pairs(left: RecordBatch, right: RecordBatch, first: Path, second: Path) -> 
             f"{right.name(one + interleaved)} in {second}; the mates are out of step: use the files as sequenced"
         )
     if interleaved and left.count % 2:
-        raise MetashardError(f"{first}: the last record, {left.before + left.count:,}, has no mate; copy the file again")
+        raise MetashardError(
+            f"{first}: the last record, {left.before + left.count:,}, has no mate; copy the file again"
+        )
     return _filled(pieces, reads, count, totals, (left,) if interleaved else (left, right))
 
 

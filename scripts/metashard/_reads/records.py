@@ -35,7 +35,11 @@ class RecordBatch:
     qualities: I64  # sampled bases by Phred score
 
     def name(self, record: int) -> str:
-        return self.records.names[self.records.name_starts[record] : self.records.name_starts[record + 1]].tobytes().decode()
+        return (
+            self.records.names[self.records.name_starts[record] : self.records.name_starts[record + 1]]
+            .tobytes()
+            .decode()
+        )
 
 
 def batch_sizes() -> Iterator[int]:
@@ -111,4 +115,6 @@ class RecordReader:
             fault = _FAULTS[outcome].format(marker=chr(limits.marker))
             raise MetashardError(f"{where} {fault}; copy the file again, or repair it (FASTQ has four lines a record)")
         remedy = "give long reads without fq2" if self._is_mate else "shorten it"
-        raise MetashardError(f"{where} is over {limits.length:,} bases, or its name over {MAX_NAME - 1} bytes; {remedy}")
+        raise MetashardError(
+            f"{where} is over {limits.length:,} bases, or its name over {MAX_NAME - 1} bytes; {remedy}"
+        )
