@@ -112,7 +112,7 @@ class _Conversion:
 
     def _failure(self, log: str) -> MetashardError:
         path, reference = self._lane.first, self._lane.cram_reference
-        if "Unable to fetch reference" in log:
+        if "Unable to fetch reference" in log or "on reference file" in log:
             if reference:
                 return MetashardError(
                     f"{path}: needs a sequence that {reference} lacks; give the genome it was made with"

@@ -17,7 +17,7 @@ _WHITE_SPACE = b" \t\n\r\v\f"
 _NUCLEOTIDES = b"ACGTRYKMSWBDHVNX"
 _MEANINGS = {letter: letter for letter in _NUCLEOTIDES + _NUCLEOTIDES.lower()} | dict(zip(b"Uu-.", b"TtNN"))
 _TRANSLATION = bytes(_MEANINGS.get(byte, 0) for byte in range(256))  # 0 marks what is no base
-_HEADER = re.compile(rb">[ \t]*(\S*)[^\r\n]*")
+_HEADER = re.compile(rb">([^\r\n]*)")
 
 
 def bases_of(text: bytes, path: Path, contig: str) -> bytes:
@@ -54,7 +54,8 @@ def fasta_blocks(stream: BinaryIO, path: Path) -> Iterator[Block]:
                 unfinished = text[stop:]
                 break
             records += 1
-            contig, offset = header[1].decode(errors="replace") or f"unnamed_{records}", 0
+            words = header[1].decode(errors="replace").split(maxsplit=1)
+            contig, offset = words[0] if words else f"unnamed_{records}", 0
         more = stream.read(BLOCK_BYTES)
         if unfinished and not more:
             raise MetashardError(f"{path}: cut off in header {records + 1}; download or copy it again")

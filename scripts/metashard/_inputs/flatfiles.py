@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 
 from metashard._errors import MetashardError
 from metashard._inputs.fasta import BLOCK_BYTES, Block, bases_of
-from metashard._inputs.unpacking import text_lines
+from metashard._inputs.unpacking import MAX_LINE_LENGTH, text_lines
 
 _TAXON = re.compile(r'(?:FT)?\s+/db_xref="taxon:(\d+)"')
 # Biopython only warns of these, and carries on with part of the sequence.
@@ -20,8 +20,8 @@ def flatfile_blocks(stream: BinaryIO, path: Path, kind: str) -> Iterator[Block]:
     from Bio.GenBank.Scanner import EmblScanner, GenBankScanner
 
     scanner = GenBankScanner() if kind == "GenBank" else EmblScanner()
-    text = io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace")
-    records = scanner.parse_records(text, do_features=False)
+    lines = _Lines(stream, path)
+    records = scanner.parse_records(lines, do_features=False)
     number = 1
     while (record := _next_record(records, f"{path}, {kind} record {number}")) is not None:
         if record.annotations.get("molecule_type") == "protein":
@@ -36,6 +36,8 @@ def flatfile_blocks(stream: BinaryIO, path: Path, kind: str) -> Iterator[Block]:
             yield record.id, offset, bases
             offset += len(bases)
         number += 1
+    if not lines.last.startswith("//"):
+        raise MetashardError(f"{path}: cut off, as it does not end with //; download or copy it again")
 
 
 def record_taxids(path: Path) -> set[str]:
@@ -49,6 +51,23 @@ def record_taxids(path: Path) -> set[str]:
             taxids.add(match[1])
             is_found = True
     return taxids
+
+
+class _Lines:
+    """What Biopython reads from. It would take a line of any length, and pass over a cut in a record's first line."""
+
+    def __init__(self, stream: BinaryIO, path: Path) -> None:
+        self._text = io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace")
+        self._path = path
+        self.last = ""  # that is not blank
+
+    def readline(self) -> str:
+        line = self._text.readline(MAX_LINE_LENGTH + 1)
+        if len(line) > MAX_LINE_LENGTH:
+            raise MetashardError(f"{self._path}: a line of over {MAX_LINE_LENGTH:,} characters; is the file damaged?")
+        if line.strip():
+            self.last = line
+        return line
 
 
 def _next_record(records: Iterator[Any], where: str) -> Any:

@@ -35,8 +35,8 @@ def read_samples(path: Path) -> list[Sample]:
         name = row["sample"]
         if problem := sample_name_problem(name):
             raise table.error(row, f"the sample name {name[:MAX_NAME_BYTES]!r} {problem}; rename the sample")
-        # Results get copied to disks that tell neither case nor Unicode forms apart.
-        twin = names_by_folder.setdefault(unicodedata.normalize("NFC", name).casefold(), name)
+        # Results get copied to disks that tell neither case nor Unicode forms apart, and nor do readers.
+        twin = names_by_folder.setdefault(unicodedata.normalize("NFKC", name).casefold(), name)
         if twin != name:
             raise table.error(row, f"{name!r} and {twin!r} would share a folder; spell lanes alike, or rename one")
         lanes[name].append(row)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from metashard._errors import MetashardError
 from metashard._files import atomic
+from metashard._inputs.unpacking import MAX_LINE_LENGTH
 
 MAX_BYTES = 64 << 20
 MAX_ROWS = 500_000
@@ -53,7 +54,7 @@ def read_table(
     """
     known = {_plain(column): column for column in (*required, *optional)}
     known |= {_plain(alias): column for alias, column in (aliases or {}).items()}
-    lines = io.StringIO(_read_text(path), newline=None)
+    lines = _lines(path)
     titles, delimiter, header_line = _find_header(path, lines, required, known)
     records = _records(path, itertools.chain([header_line], lines), delimiter, titles)
     _, headings = next(records)
@@ -109,6 +110,13 @@ def _format_cell(value: object) -> str:
 
 def _plain(heading: str) -> str:
     return re.sub(r"[\W_]+", "", heading).casefold()
+
+
+def _lines(path: Path) -> Iterator[str]:
+    for number, line in enumerate(io.StringIO(_read_text(path), newline=None), 1):
+        if len(line) > MAX_LINE_LENGTH:
+            raise MetashardError(f"{path}, line {number}: over {MAX_LINE_LENGTH:,} characters; is it the right file?")
+        yield line
 
 
 def _read_text(path: Path) -> str:

@@ -12,7 +12,7 @@ from metashard._taxonomy import Taxon, Taxonomy
 DUMP_FILES = ("nodes.dmp", "names.dmp", "merged.dmp", "delnodes.dmp")
 NEEDED_DUMP_FILES = DUMP_FILES[:2]
 
-_TAXID = re.compile(r"(\d{1,18})(?:\.0+)?", re.ASCII)  # pandas writes a column with gaps as 9913.0
+_TAXID = re.compile(r"(\d{1,18})(?:\.0)?", re.ASCII)  # pandas writes a column with gaps as 9913.0
 
 
 class Source(Protocol):

@@ -12,6 +12,8 @@ from typing import Any, BinaryIO
 
 from metashard._errors import MetashardError
 
+MAX_LINE_LENGTH = 1 << 20
+
 
 @contextmanager
 def unpacked(path: Path) -> Iterator[BinaryIO]:
@@ -42,7 +44,7 @@ def first_bytes(path: Path, count: int) -> bytes:
         return stream.read(count)
 
 
-def text_lines(path: Path, max_length: int = 1 << 20) -> Iterator[tuple[int, str]]:
+def text_lines(path: Path, max_length: int = MAX_LINE_LENGTH) -> Iterator[tuple[int, str]]:
     """Numbered lines without their ends. The limit keeps a wrong file from filling the memory."""
     with unpacked(path) as stream:
         text = io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace")
