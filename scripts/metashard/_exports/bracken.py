@@ -33,4 +33,5 @@ def write_bracken(path: Path, profile: Profile, taxonomy: Taxonomy) -> None:
         assigned = min(own_reads[taxid], estimate)  # the format cannot take reads away
         name, code = taxonomy[taxid].name, rank_code(taxid, taxonomy)
         rows.append((name, taxid, code, assigned, estimate - assigned, estimate, f"{estimate / total:.10f}"))
-    write_table(path, COLUMNS, rows)
+    # taxpasta refuses to merge a run in which one table has no rows.
+    write_table(path, COLUMNS, rows or [("unclassified", 0, "U", 0, 0, 0, "0.0")])
