@@ -37,7 +37,7 @@ def _shared_name(first: Records, one: int, second: Records, other: int) -> int:
             break
     if same >= length:
         return length
-    if same == length - 1 and length > 2 and int64(left[same]) * int64(right[same]) == 49 * 50:  # 1 and 2
+    if same == length - 1 and length > 2 and left[same] ^ right[same] == 3 and 49 <= left[same] <= 50:  # 1 and 2
         separator = left[same - 1]
         if separator == 47 or separator == 46 or separator == 95:  # / . _
             return length - 2

@@ -57,11 +57,19 @@ def stream_batches(
     with closing(read_ahead(iter(RecordReader(stream, path, min_quality(platform), False)), threads)) as batches:
         for batch in batches:
             if interleaved is None:
-                # Two pairs tell it, as an archive's single reads may be named .1, .2, .3, .4.
-                tested = min(batch.count // 2, 2)
-                interleaved = platform == "illumina" and 0 < tested == _count_mates(batch.records, tested)
-                interleaved &= batch.count != 3
+                interleaved = platform == "illumina" and _starts_with_pairs(batch)
             yield _pairs(batch, batch, path, path) if interleaved else _singles(batch, platform == "illumina")
+
+
+def _starts_with_pairs(batch: RecordBatch) -> bool:
+    pairs = min(batch.count // 2, 2)
+    if not pairs or _count_mates(batch.records, pairs) < pairs or batch.records.lengths[:2].max() > MAX_MATE:
+        return False
+    if batch.count == 2:
+        return True
+    # Single reads may all have one name, or an archive's: SRR1.1, SRR1.2, SRR1.3.
+    first, second, third = map(batch.name, range(3))
+    return third != first if first == second else not third.startswith(first[:-1])
 
 
 def _two_files(first: Path, second: Path, platform: str, threads: int) -> Iterator[ReadBatch]:
@@ -132,5 +140,5 @@ def _filled(pieces: Pieces, reads: Reads, count: int, totals: I64, sources: tupl
     size, words = totals[layout.PIECES], totals[layout.WORDS]
     pieces.planes[3 * words : 3 * words + 3] = 0
     reads = reads._replace(names=reads.names[: reads.name_starts[count]], compared=reads.compared[:size])
-    block = {"lengths": pieces.lengths[: 2 * size], "planes": pieces.planes[: 3 * words + 3]}
+    block: Block = {"lengths": pieces.lengths[: 2 * size], "planes": pieces.planes[: 3 * words + 3]}
     return ReadBatch(block, reads._asdict(), totals, np.sum([source.qualities for source in sources], axis=0))

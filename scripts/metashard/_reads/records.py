@@ -16,6 +16,7 @@ from metashard._kernels.native import kernel
 MAX_READ_BASES = 100_000_000
 PHRED_SCORES = 94
 _TEXT_BYTES = 1 << 19  # parsed while it is still in the cache
+_HEADER_BYTES = 1 << 20
 _BATCH_WORDS = 1 << 18
 _parse = kernel("fastx.parse")
 _FAULTS = {
@@ -50,6 +51,16 @@ def batch_sizes() -> Iterator[int]:
         yield 1 << 15
 
 
+def _header_marker(head: bytes, path: Path) -> int:
+    if head.startswith((b"@HD\tVN:", b"@SQ\tSN:")):
+        raise MetashardError(f"{path}: SAM; convert it to BAM with `samtools view -b`")
+    if head[:1] not in (b"", b"@", b">"):
+        raise MetashardError(f"{path}: not FASTQ, FASTA, BAM or CRAM; check the sample sheet's path")
+    if b"\r" in head.partition(b"\n")[0].rstrip():  # FASTA would pass as one header without bases
+        raise MetashardError(f"{path}: its lines end in carriage returns alone; convert it with `mac2unix`")
+    return (head or b"@")[0]
+
+
 class RecordReader:
     def __init__(self, stream: BinaryIO, path: Path, min_quality: int, is_mate: bool) -> None:
         self._stream, self._path, self._min_quality, self._is_mate = stream, path, min_quality, is_mate
@@ -61,14 +72,12 @@ class RecordReader:
         self._refill()
         head = self._text[: self._end].tobytes()
         self._start = len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0
-        marker = head[self._start :].lstrip()[:1] or b"@"
-        if marker not in b"@>":
-            raise MetashardError(f"{self._path}: not FASTQ, FASTA, BAM or CRAM; check the sample sheet's path")
+        marker = _header_marker(head[self._start :].lstrip(), self._path)
         longest = layout.MAX_MATE if self._is_mate else MAX_READ_BASES
         for size in batch_sizes():
             # Mates' batches must hold equal numbers of records, so only their length bounds the words.
             words = size * layout.MAX_MATE // 64 + 1 if self._is_mate else _BATCH_WORDS
-            batch = self._take(ParseLimits(marker[0], size, words, longest, self._min_quality))
+            batch = self._take(ParseLimits(marker, size, words, longest, self._min_quality))
             if not batch.count:
                 return
             yield batch
@@ -91,7 +100,11 @@ class RecordReader:
             if outcome == layout.BATCH_FULL or (self._ended and self._start == self._end):
                 self._records += count
                 return RecordBatch(self._records - count, count, records, qualities)
-            if outcome != layout.NEEDS_TEXT or self._ended or self._end - self._start > 2 * MAX_READ_BASES + (1 << 20):
+            if (
+                outcome != layout.NEEDS_TEXT
+                or self._ended
+                or self._end - self._start > 2 * limits.length + _HEADER_BYTES
+            ):
                 self._refuse(outcome, limits, self._records + count + 1)
             self._refill()
 
@@ -116,5 +129,5 @@ class RecordReader:
             raise MetashardError(f"{where} {fault}; copy the file again, or repair it (FASTQ has four lines a record)")
         remedy = "give long reads without fq2" if self._is_mate else "shorten it"
         raise MetashardError(
-            f"{where} is over {limits.length:,} bases, or its name over {MAX_NAME - 1} bytes; {remedy}"
+            f"{where} is over {limits.length:,} bases, or its name over {MAX_NAME - 1:,} bytes; {remedy}"
         )
