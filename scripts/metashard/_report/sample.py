@@ -1,0 +1,104 @@
+"""One sample's page. It is given nothing of the other samples."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+
+from metashard._database.database import Contigs
+from metashard._inputs.declared import Declared
+from metashard._inputs.entries import Sample
+from metashard._profile.result import COUNTED, Finding, Profile
+from metashard._profile.tracks import Track
+from metashard._report import RunFacts, browser_data, charts
+from metashard._report.declarations import Comparer
+from metashard._report.rendering import as_json, render, with_data
+from metashard._report.wording import STATUSES
+
+MAX_PAGE_BYTES = 9_500_000
+OPEN_CARDS = 30  # more would print as a book
+
+
+@dataclass(frozen=True)
+class Card:
+    """A finding with its charts."""
+
+    finding: Finding
+    key: str  # names it in the address
+    undeclared: bool
+    differences: charts.Histogram | None
+    strip: charts.Strip | None
+
+
+def draw_sample(
+    sample: Sample,
+    profile: Profile,
+    tracks: list[Track],
+    contigs_of: Callable[[int], Contigs],
+    facts: RunFacts,
+    declared: list[Declared],
+) -> str:
+    comparer = Comparer(facts)
+    comparison = comparer.compare(profile, declared)
+    undeclared = set(map(id, comparison.undeclared if comparison else ()))
+    findings = sorted(profile.findings, key=_importance)
+    wanted = {finding.genome for finding in findings}
+    track_of = {track.genome: track for track in tracks if track.genome in wanted and len(track.depth)}
+    # A million names take 70 MB, so only a few genomes' stay loaded between the strips and the browser's data.
+    contigs_of = lru_cache(maxsize=2)(contigs_of)
+    strips = {genome: charts.depth_strip(track, contigs_of(genome)) for genome, track in track_of.items()}
+    cards = [
+        Card(
+            finding,
+            key,
+            id(finding) in undeclared,
+            charts.difference_histogram(finding.differences, finding.differences_if_present),
+            None if finding.genome is None else strips.get(finding.genome),
+        )
+        for finding, key in zip(findings, _keys(findings))
+    ]
+    page = render(
+        "sample.html",
+        ("format.js", "genome.js", "depth_plot.js", "browser.js") if strips else (),
+        sample=sample,
+        profile=profile,
+        facts=facts,
+        cards=cards,
+        charted=[card for card in cards if card.differences or card.strip],
+        by_status={status: [card for card in cards if card.finding.status == status] for status in STATUSES},
+        comparison=comparison,
+        clade=facts.taxonomy[comparer.clade].name if comparer.clade else "",
+        unassigned=1 - profile.assigned / profile.reads if profile.reads else None,
+        inserts=charts.insert_histogram(profile.insert_sizes),
+        open_cards=OPEN_CARDS,
+    )
+    if not strips:
+        return page
+    views = [
+        {"key": card.key, "genome": card.finding.genome, "status": card.finding.status} for card in cards if card.strip
+    ]
+    budget = MAX_PAGE_BYTES - len(page.encode()) - len(as_json(views))
+    plans = browser_data.plan_tracks(list(track_of.values()), budget)
+    genomes = {
+        genome: browser_data.encode_track(track, contigs_of(genome), plan)
+        for (genome, track), plan in zip(track_of.items(), plans)
+    }
+    coding = {"one": browser_data.CODE_OF_ONE, "perDoubling": browser_data.CODES_PER_DOUBLING}
+    return with_data(
+        page, {"views": views, "genomes": genomes, "coding": coding, "listed": browser_data.STRONGEST_BINS}
+    )
+
+
+def _importance(finding: Finding) -> tuple[int, float, int, int]:
+    group = 0 if finding.status in COUNTED else list(STATUSES).index(finding.status)
+    return group, -(finding.genome_share or 0), -finding.reads, finding.taxid
+
+
+def _keys(findings: list[Finding]) -> list[str]:
+    """Taxids, numbered where a taxon has several findings: itself, say, and a relative."""
+    seen: Counter[int] = Counter()
+    keys = []
+    for finding in findings:
+        seen[finding.taxid] += 1
+        keys.append(str(finding.taxid) + (f"-{seen[finding.taxid]}" if seen[finding.taxid] > 1 else ""))
+    return keys

@@ -1,0 +1,107 @@
+"""Numbers, statuses and species as a reader who is no bioinformatician wants them."""
+
+import math
+from collections.abc import Callable
+
+UNDEFINED = "\N{EN DASH}"
+_SPACE = "\N{NO-BREAK SPACE}"
+
+# In the order of the pages: a label and its meaning.
+STATUSES = {
+    "present": ("Present", "The species is in the sample."),
+    "ambiguous": ("Ambiguous", "One of several species that these reads cannot separate."),
+    "relative": ("Relative", "Something near this taxon that the database lacks; not the taxon itself."),
+    "rejected": ("Rejected", "Reads match, but another species or one spot of the assembly explains them."),
+    "not_detected": ("Not detected", "A target without evidence of presence."),
+}
+
+# A database keeps scientific names only.
+_COMMON_NAMES = {
+    "Anas platyrhynchos": "duck",
+    "Anser anser": "greylag goose",
+    "Bos grunniens": "yak",
+    "Bos indicus": "zebu",
+    "Bos taurus": "cattle",
+    "Bubalus bubalis": "water buffalo",
+    "Cairina moschata": "Muscovy duck",
+    "Camelus dromedarius": "dromedary",
+    "Canis lupus": "dog or wolf",
+    "Capra hircus": "goat",
+    "Capreolus capreolus": "roe deer",
+    "Cervus elaphus": "red deer",
+    "Coturnix japonica": "Japanese quail",
+    "Dama dama": "fallow deer",
+    "Equus asinus": "donkey",
+    "Equus caballus": "horse",
+    "Felis catus": "cat",
+    "Gallus gallus": "chicken",
+    "Homo sapiens": "human",
+    "Lepus europaeus": "brown hare",
+    "Meleagris gallopavo": "turkey",
+    "Mus musculus": "house mouse",
+    "Oryctolagus cuniculus": "rabbit",
+    "Ovis aries": "sheep",
+    "Rangifer tarandus": "reindeer",
+    "Rattus norvegicus": "brown rat",
+    "Struthio camelus": "ostrich",
+    "Sus scrofa": "pig or wild boar",
+}
+
+
+def common_name(name: str) -> str:
+    return _COMMON_NAMES.get(name, "")
+
+
+def percent(share: float | None, decimals: int | None = None) -> str:
+    if share is None or not math.isfinite(share):
+        return UNDEFINED
+    if decimals is not None:
+        return f"{100 * share:.{decimals}f}{_SPACE}%"
+    if 0.9995 <= share < 1:  # 100 % would deny the traces beside it
+        return f">{_SPACE}99.9{_SPACE}%"
+    return f"{_points(share, round)}{_SPACE}%"
+
+
+def upper_bound(share: float) -> str:
+    return f"{_points(share, math.ceil)}{_SPACE}%" if math.isfinite(share) else UNDEFINED
+
+
+def interval(low: float | None, high: float | None) -> str:
+    """Rounded outwards, so that it never claims more than was computed."""
+    if low is None or high is None or not math.isfinite(low + high):
+        return ""
+    return f"{_points(low, math.floor)}\N{EN DASH}{upper_bound(high)}"
+
+
+def _points(share: float, rounded: Callable[[float], int]) -> str:
+    """One decimal, or two significant digits where that is more."""
+    if share <= 0:
+        return "0"
+    decimals = max(1, 1 - math.floor(math.log10(100 * share)))
+    return f"{rounded(round(share * 10 ** (decimals + 2), 6)) / 10**decimals:.{decimals}f}"
+
+
+def count(number: float | None) -> str:
+    return UNDEFINED if number is None or not math.isfinite(number) else f"{number:,.0f}"
+
+
+def figure(number: float | None) -> str:
+    """Three significant digits, without an exponent."""
+    if number is None or not math.isfinite(number):
+        return UNDEFINED
+    decimals = max(0, 2 - math.floor(math.log10(number))) if number > 0 else 0
+    text = f"{number:,.{decimals}f}"
+    return text.rstrip("0").rstrip(".") if decimals else text
+
+
+def bases(number: float | None) -> str:
+    if number is None or not math.isfinite(number):
+        return UNDEFINED
+    size, unit = next((unit for unit in ((1e9, "Gb"), (1e6, "Mb"), (1e3, "kb")) if number >= unit[0]), (1, "bases"))
+    return f"{figure(number / size)}{_SPACE}{unit}"
+
+
+def setting(value: object) -> str:
+    if isinstance(value, list | tuple):
+        return ", ".join(map(str, value)) or "none"
+    return "not set" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
