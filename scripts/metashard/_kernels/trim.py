@@ -14,15 +14,15 @@ ADAPTER_LENGTH = 13
 _PADDED_WORDS = 3 * (MAX_MATE // 64 + 3)
 
 
-def _plane(bases: str, ones: str) -> int:
-    return sum(1 << at for at, base in enumerate(bases) if base in ones)
+def _planes(bases: str) -> tuple[int, int]:
+    low, high = (sum(1 << at for at, base in enumerate(bases) if base in ones) for ones in ("CG", "TG"))
+    return low, high
 
 
-# TruSeq, Nextera, and MGI's first and second read
-ADAPTERS = tuple(
-    (_plane(bases, "CG"), _plane(bases, "TG"))
-    for bases in ("AGATCGGAAGAGC", "CTGTCTCTTATAC", "AAGTCGGAGGCCA", "AAGTCGGATCGTA")
-)
+TRUSEQ = _planes("AGATCGGAAGAGC")
+NEXTERA = _planes("CTGTCTCTTATAC")
+MGI_FIRST = _planes("AAGTCGGAGGCCA")
+MGI_SECOND = _planes("AAGTCGGATCGTA")
 
 
 @inlined
@@ -81,18 +81,23 @@ def trimmed_length(read: I64, length: int) -> int:
 
 @inlined
 def _before_adapter(read: I64, length: int) -> int:
-    """Tests 64 positions at once: a bit of `alive` survives while the adapter matches there or the read has ended."""
     for start in range(0, length - MIN_ADAPTER_END + 1, 64 - ADAPTER_LENGTH):
-        low, high = bits_at(read, 3, 0, start), bits_at(read, 3, 1, start)
-        ended = ~low_bits(length - start)
-        found = 0
-        for adapter_low, adapter_high in ADAPTERS:
-            alive = low_bits(min(length - MIN_ADAPTER_END + 1 - start, 64 - ADAPTER_LENGTH))
-            for at in range(ADAPTER_LENGTH):
-                lows = low if (adapter_low >> at) & 1 else ~low
-                highs = high if (adapter_high >> at) & 1 else ~high
-                alive &= ((lows & highs) | ended) >> at
-            found |= alive
+        word = bits_at(read, 3, 0, start), bits_at(read, 3, 1, start), ~low_bits(length - start)
+        # Not a loop: the compiler would keep it, and test the adapters' bits at run time.
+        found = _starts(word, TRUSEQ) | _starts(word, NEXTERA) | _starts(word, MGI_FIRST) | _starts(word, MGI_SECOND)
+        found &= low_bits(min(length - MIN_ADAPTER_END + 1 - start, 64 - ADAPTER_LENGTH))
         if found:
             return start + trailing_zeros(found)
     return length
+
+
+@inlined
+def _starts(word: tuple[int, int, int], adapter: tuple[int, int]) -> int:
+    """Tests 64 positions at once: a bit survives while the adapter matches there or the read has ended."""
+    low, high, ended = word
+    alive = -1
+    for at in range(ADAPTER_LENGTH):
+        lows = low if (adapter[0] >> at) & 1 else ~low
+        highs = high if (adapter[1] >> at) & 1 else ~high
+        alive &= ((lows & highs) | ended) >> at
+    return alive
