@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from metashard._errors import MetashardError
-from metashard._inputs import gtdb_table
+from metashard._inputs import gtdb_table, ncbi_dump
 from metashard._inputs.taxonomy_sources import load_taxonomy, taxonomy_files
 from metashard._taxonomy import Taxon
 
@@ -80,6 +80,14 @@ def test_a_dump_is_pruned_to_the_wanted_lineages(dump, form):
     taxonomy, taxids = load_taxonomy(archive_of(dump) if form == "archive" else dump, ["9913"])
     assert taxids == {"9913": 9913}
     assert taxonomy.to_rows() == [NODES[0], *NODES[4:7]]
+
+
+@pytest.mark.parametrize("block_bytes", [1, 19, 50])
+def test_block_borders_change_nothing(dump, monkeypatch, block_bytes):
+    monkeypatch.setattr(ncbi_dump, "_BLOCK_BYTES", block_bytes)
+    taxonomy, taxids = load_taxonomy(dump, ["cattle", "219"])
+    assert taxids == {"cattle": 9913, "219": 210}
+    assert taxonomy.to_rows() == [*NODES[:3], *NODES[4:7]]
 
 
 def test_names_and_taxids_as_typed(dump):

@@ -11,11 +11,13 @@ import pyarrow.csv
 
 from metashard._errors import MetashardError
 from metashard._inputs.taxonomy_sources import NEEDED_DUMP_FILES
-from metashard._inputs.unpacking import unpacked
+from metashard._inputs.unpacking import MAX_LINE_LENGTH, unpacked
 from metashard._taxonomy import ROOT, Taxon
 
 MAX_DEPTH = 200
 MAX_FILE_BYTES = 2 << 30
+_BLOCK_BYTES = 8 << 20
+_NAMES_AT_ONCE = 1 << 18  # lower-casing reserves three times their size
 
 # Fields are separated by tab, bar, tab: split at tabs, the fields are the even columns.
 _FIELDS = {
@@ -77,8 +79,10 @@ class NcbiDump:
     def named(self, names: set[str]) -> dict[str, set[int]]:
         if not names:
             return {}
-        table = self._tables["names.dmp"]
-        matches = _tuples(table.filter(pc.is_in(pc.utf8_lower(table["name"]), pa.array(names, pa.string()))))
+        wanted = pa.array(names, pa.string())
+        matches = []
+        for part in self._tables["names.dmp"].to_batches(_NAMES_AT_ONCE):
+            matches += _tuples(part.filter(pc.is_in(pc.utf8_lower(part["name"]), wanted)))
         found: dict[str, set[int]] = {}
         for kinds in _NAME_KINDS:
             settled = set(found)
@@ -123,19 +127,20 @@ def _tuples(table: pa.Table) -> list[tuple]:
 
 def _parse(name: str, stream: IO[bytes], where: str) -> dict[str, pa.Table]:
     """The file's table by its name, or nothing if it is empty."""
-    content = pa.BufferOutputStream()
-    while block := stream.read(1 << 20):
-        content.write(block)
-        if content.tell() > MAX_FILE_BYTES:
+    parts, size = [], 0
+    while block := stream.read(_BLOCK_BYTES) + stream.readline(MAX_LINE_LENGTH):
+        if (size := size + len(block)) > MAX_FILE_BYTES:
             raise MetashardError(f"{where}: larger than {MAX_FILE_BYTES >> 30} GB; is it the right file?")
-    buffer = content.getvalue()
-    if buffer.size < 100 and not buffer.to_pybytes().strip():
-        return {}
-    fields = _FIELDS[name]
+        if not block.isspace():
+            parts.append(_parse_block(block, _FIELDS[name], where))
+    return {name: pa.concat_tables(parts)} if parts else {}
+
+
+def _parse_block(block: bytes, fields: dict[str, int], where: str) -> pa.Table:
     types = {f"f{column}": pa.string() if field in _TEXT_FIELDS else pa.int32() for field, column in fields.items()}
     try:
         table = pyarrow.csv.read_csv(
-            pa.BufferReader(buffer),
+            pa.BufferReader(block),
             pyarrow.csv.ReadOptions(autogenerate_column_names=True, use_threads=False),
             pyarrow.csv.ParseOptions(delimiter="\t", quote_char=False),
             pyarrow.csv.ConvertOptions(column_types=types, include_columns=list(types), null_values=[]),
@@ -143,4 +148,4 @@ def _parse(name: str, stream: IO[bytes], where: str) -> dict[str, pa.Table]:
     except pa.ArrowException as error:
         cause = ascii(str(error)[:120])
         raise MetashardError(f"{where}: cut off, or not in NCBI's layout ({cause}); download it again") from None
-    return {name: table.rename_columns(list(fields))}
+    return table.rename_columns(list(fields)).combine_chunks()
