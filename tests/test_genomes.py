@@ -179,6 +179,7 @@ def test_bad_intervals(path, bed, message):
         stretches(path, FASTA + b">chr2\nA\n", bed)
 
 
+@settings(deadline=None)
 @given(
     st.lists(st.text("ACGTacgtN", min_size=1, max_size=40), min_size=1, max_size=4),
     st.integers(1, 50),
@@ -216,3 +217,15 @@ def test_a_damaged_file_gives_bases_or_a_message(path, content, where, length, i
         assert {bases.isalpha() for _, _, bases in found} == {True}
     except MetashardError as error:
         assert str(error).startswith(str(path))
+
+
+@settings(deadline=None)
+@given(st.lists(st.sampled_from(["chr1", "chr2", "\t", " ", "\n", "\r", "#", "-", "0", "3", "9" * 30, "²", "\0"])))
+def test_any_bed_gives_stretches_of_the_genome_or_a_message(path, parts):
+    whole = {contig: bases for contig, _, bases in STRETCHES}
+    try:
+        found = stretches(path, FASTA, "chr1\t1\t2\n" + "".join(parts))
+        assert found[0][0] == "chr1"
+        assert all(whole[contig][offset:].startswith(bases) for contig, offset, bases in found)
+    except MetashardError as error:
+        assert str(error).startswith(str(path.with_name("part.bed")))

@@ -1,5 +1,7 @@
 import gzip
 import json
+import random
+import re
 from pathlib import Path
 
 import pytest
@@ -107,3 +109,25 @@ def test_folders_that_give_no_table(capsys, files, message):
     with pytest.raises(SystemExit):
         draft({"map": ""} | files, "--taxids", "map")
     assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("taxids.txt", ACCESSION2TAXID),
+        ("taxids.txt", f"{PIG}\t\t\t\tna\t9823\t9823\tSus scrofa\t\n"),
+        ("g/assembly_data_report.jsonl", data_report({PIG: 9823})),
+    ],
+    ids=["accession2taxid", "summary", "report"],
+)
+def test_a_damaged_table_of_taxids_gives_a_draft_or_a_message(capsys, name, content):
+    rng = random.Random(name)
+    for _ in range(100):
+        Path("references.tsv").unlink(missing_ok=True)
+        start = rng.randrange(len(content))
+        damaged = content[:start] + rng.choice(["", *'\t\n\0"[{é9']) + content[start + rng.choice([0, 1, 9, 999]) :]
+        files = {f"g/{PIG}.fa": ">NC_000845.1\nACGT\n", "taxids.txt": "", name: damaged}
+        try:
+            assert [each.label for each in draft(files, "--taxids", "taxids.txt")] == [PIG]
+        except SystemExit:
+            assert re.search(f"error: .*{name}.*\n$", capsys.readouterr().err)

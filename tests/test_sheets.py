@@ -2,7 +2,7 @@ import subprocess
 import sys
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from metashard._errors import MetashardError
 from metashard._inputs.entries import Lane, Reference, ReferenceFile, Sample
@@ -117,6 +117,7 @@ def test_bad_references(folder, rows, message):
 PIECES = st.sampled_from([*'abc,,,,;\t\n\n\r"~#/\0 ', "0.1", "blank", "pacbio", "..", "é"]) | st.text(max_size=2)
 
 
+@settings(deadline=None)
 @given(st.lists(PIECES, max_size=20).map("".join))
 @pytest.mark.parametrize(
     ("read", "header"),

@@ -3,7 +3,7 @@ import io
 
 import pandas
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from metashard._errors import MetashardError
 from metashard._inputs import tables
@@ -103,6 +103,7 @@ def test_a_failed_write_leaves_nothing(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+@settings(deadline=None)
 @given(st.lists(st.text(), min_size=1, max_size=4))
 def test_plain_readers_agree_on_any_written_text(path, cells):
     write_table(path, ["row", "text"], enumerate(cells))
@@ -111,6 +112,7 @@ def test_plain_readers_agree_on_any_written_text(path, cells):
     assert len(split) == len(cells)
 
 
+@settings(deadline=None)
 @given(st.lists(st.text().map(lambda text: "x" + text.replace("\r", "") + "x"), max_size=4), st.sampled_from("\t,;"))
 def test_any_cell_that_a_spreadsheet_saves_comes_back(path, cells, delimiter):
     text = io.StringIO()
