@@ -12,3 +12,22 @@ if Path(workflow.basedir, "scripts").is_dir():
 if "blast" in config or "rbh" in config:
 
     include: "rules/homology.smk"
+
+else:
+
+    include: "rules/common.smk"
+
+    rule all:
+        input:
+            PLAN.targets,
+        default_target: True
+
+    if PLAN.build:
+
+        include: "rules/database.smk"
+
+    if PLAN.run:
+
+        include: "rules/split.smk"
+        include: "rules/query.smk"
+        include: "rules/profile.smk"

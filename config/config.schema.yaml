@@ -9,6 +9,7 @@ properties:
   declared: *path
   database: *path
   results: *path
+  manifest: *path
   update: { type: boolean }
   from: *path
   kmer_length: { type: integer, minimum: 12, maximum: 32 }

@@ -7,9 +7,10 @@ samples: null # table of read files; leave it out to build the database alone
 declared: null # table of declared or known compositions, for the report
 database: database
 results: results
+manifest: null # manifest.json of a run to repeat
 
 # Changing a database
-update: false # allow changes to a finished database
+update: false # allow changes to a finished database; results of another database are moved aside
 from: null # another database, whose shards a new one reuses
 
 # The database's content. A finished database supplies its own values.
@@ -45,4 +46,4 @@ shards: null # by default as few as fit in memory_mb
 chunks: null # for each sample; by default from its files' size
 fan_in: 8 # tables that one merge job takes
 memory_mb: 8000 # budget of one job
-threads: 8 # of one job, at most
+threads: null # of one job; by default up to 8, from the sample's size

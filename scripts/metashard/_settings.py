@@ -8,8 +8,10 @@ from typing import Any
 
 from metashard._errors import MetashardError
 from metashard._pipeline.paths import WORKFLOW
+from metashard._taxonomy import Taxonomy
 
 BUILD_KEYS = ("kmer_length", "sketch_size", "window_length", "max_locations", "max_genomes_per_species")
+PATH_KEYS = ("references", "taxonomy", "samples", "declared", "database", "results", "from", "manifest")
 MAX_WINDOW_KMERS = 128  # as in the sketch kernel, which this module must not import
 
 
@@ -42,6 +44,14 @@ class Settings:
     @property
     def build(self) -> dict[str, int]:
         return {key: getattr(self, key) for key in BUILD_KEYS}
+
+    def check_taxa(self, taxonomy: Taxonomy) -> None:
+        for key, typed in (("targets", self.targets), ("share_within", [self.share_within])):
+            if missing := [repr(text) for text in typed if text and taxonomy.find(text) is None]:
+                raise MetashardError(
+                    f"setting {key}: the database has no genome of {', '.join(missing)}; "
+                    "add one, or use a taxid or name that `metashard info` lists"
+                )
 
 
 @cache

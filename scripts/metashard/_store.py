@@ -41,6 +41,11 @@ def _segments(array: NDArray[Any]) -> list[NDArray[np.uint8]]:
     return [raw[start : start + _SEGMENT_BYTES] for start in range(0, len(raw), _SEGMENT_BYTES)]
 
 
+def origin_of(path: Path) -> str:
+    """For a file whose name and folder hold the digests of its inputs."""
+    return f"{path.parent.name}/{path.name}"
+
+
 class StoreWriter:
     def __init__(self, file: BinaryIO) -> None:
         self._file = file

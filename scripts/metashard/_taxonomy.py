@@ -38,6 +38,14 @@ class Taxonomy:
         shared = [level[0] for level in zip(*map(self.lineage, taxids)) if len(set(level)) == 1]
         return shared[-1]
 
+    def find(self, typed: str) -> int | None:
+        """The taxon with this taxid or scientific name."""
+        name = " ".join(typed.replace("_", " ").casefold().split())
+        if name.isdecimal():
+            return int(name) if int(name) in self.taxa else None
+        named = [taxid for taxid, taxon in self.taxa.items() if taxon.name.replace("_", " ").casefold() == name]
+        return min(named, key=lambda taxid: (len(self.lineage(taxid)), taxid), default=None)
+
     def to_rows(self) -> list[tuple[int, int, str, str]]:
         return [(taxid, *taxon) for taxid, taxon in sorted(self.taxa.items())]
 

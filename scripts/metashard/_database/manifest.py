@@ -85,9 +85,15 @@ class Manifest:
         if not whole:
             raise DamagedFileError(path, "damaged or edited")
         del content["format_version"], content["id"]
-        content["genomes"] = list(map(Genome.from_json, content["genomes"]))
-        content["taxonomy_source"] = Source(**content["taxonomy_source"])
-        return cls(**content)
+        return cls.from_json(content)
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> "Manifest":
+        genomes = list(map(Genome.from_json, fields["genomes"]))
+        taxa = list(map(tuple, fields["taxa"]))
+        return cls(
+            **fields | {"genomes": genomes, "taxa": taxa, "taxonomy_source": Source(**fields["taxonomy_source"])}
+        )
 
     @classmethod
     def of(cls, folder: Path) -> "Manifest":

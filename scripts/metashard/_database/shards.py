@@ -23,6 +23,7 @@ from metashard._kernels.layout import (
 from metashard._settings import Settings
 from metashard._store import Store, write_store
 
+MAX_SHARD_BASES = 1 << POSITION_BITS
 MAX_ENTRIES = 1 << 32  # the directory's offsets
 
 
@@ -31,7 +32,7 @@ class Packed(NamedTuple):
 
     key: str
     words: int
-    batch: int
+    batch: str
     first_block: int
 
 
@@ -63,16 +64,16 @@ def cut_intervals(genomes: list[Packed], shards: int, settings: Settings) -> lis
                 start = end
             shard += end < genome.words
         passed += genome.words
-    bases = 64 * max(sum(end - start + 2 * FLANK_WORDS for _, start, end in part) for part in parts)
+    bases = 64 * max(sum(end - start + 2 * FLANK_WORDS for _, start, end in part) for part in parts or [[]])
     entries = bases * settings.sketch_size // (settings.window_length - settings.kmer_length + 1)
-    if bases >= 1 << POSITION_BITS or entries >= MAX_ENTRIES:
+    if bases >= MAX_SHARD_BASES or entries >= MAX_ENTRIES:
         raise MetashardError(
             f"a shard of {bases:,} bases is more than its positions can count; set shards above {shards}"
         )
     return parts
 
 
-def build_shard(intervals: list[Interval], batches: Mapping[int, Store], k: int, path: Path, origin: str) -> None:
+def build_shard(intervals: list[Interval], batches: Mapping[str, Store], k: int, path: Path, origin: str) -> None:
     sizes = [end - start + 2 * FLANK_WORDS for _, start, end in intervals]
     sequence = np.empty((sum(sizes) + 1, 2), np.int64)
     sequence[:] = FILLER_HIGH, FILLER_LOW  # swapped, so that a read's N does not match past a genome's end

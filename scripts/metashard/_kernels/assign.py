@@ -39,7 +39,6 @@ def assign(
         factor = class_factor(units, unit)
 
         found = total = 0
-        earliest = groups.size
         for at in range(size):
             group = label_in(best[at])
             if model.priors[group]:
@@ -51,7 +50,6 @@ def assign(
                         break
                 likelihoods[found] = likelihood
                 total += likelihood
-                earliest = min(earliest, group)
                 found += 1
             elif at == 0 and (size == 1 or best[1] >> 40 > best[0] >> 40):  # what speaks for a rejected group
                 placed = measured_row(rows, count, groups, group, (best[0] >> 40) + slack)
@@ -65,11 +63,8 @@ def assign(
             group, differences = label_in(best[at]), best[at] >> 40
             own_class = class_of(differences, factor)
             share = ONE if likelihoods[at] == total else likelihoods[at] * ONE // total
-            depths.differences[group * CLASSES + own_class] += share
-            weight = share * model.weights[(2 * group + (earliest == group)) * CLASSES + own_class] >> 12
-            depths.shares[3 * group] += weight
-            depths.shares[3 * group + 1] += weight * differences
-            depths.shares[3 * group + 2] += weight * units.compared[unit]
+            weight = share * model.weights[group * CLASSES + own_class] >> 12
+            depths.own[group] += weight
             placed = measured_row(rows, count, groups, group, differences + slack)
             if placed >= 0 and weight:
                 _cover(groups, group, rows, placed, units.bases[unit] * weight, depths.cover)

@@ -39,6 +39,7 @@ class Evidence(NamedTuple):
     seen: I64  # (groups, CLASSES) units that an earlier group owns
     sources: I32  # (groups, groups) the same, by owner
     placed: I64  # (groups, CLASSES) clear or lone units on the measured genome's single-copy words
+    placed_in_bin: I32  # the same, by bin
     best_in_bin: U8  # CLASSES minus the lowest class among those; 0: none
     fragment_starts: I64  # of each group's bits in `fragments`: a power of two of them
     fragments: U8  # hashes of the owned units' places
@@ -47,7 +48,7 @@ class Evidence(NamedTuple):
 class Model(NamedTuple):
     priors: I64  # of each group; 0 for one that is rejected
     odds: I64  # in ONE: the factor for each difference more than the best group has
-    weights: I32  # (groups, 2, CLASSES) in ONE: that a unit which is contested, or lone, is the group's own
+    weights: I32  # (groups, CLASSES) in ONE: that a unit is the group's own
     nodes: I32  # each group's node of the tree; -1 for one that takes no reads
 
 
@@ -60,8 +61,7 @@ class Depths(NamedTuple):
     units: I64  # in ONE, on single-copy words, by bin
     bases: I64  # likewise
     cover: I64  # bases, wherever they lie, by bin
-    differences: I64  # (groups, CLASSES) units that fit the group best among those that are not rejected
-    shares: I64  # (groups, 3) in ONE: own units, their differences, their compared bases
+    own: I64  # in ONE: each group's units
     spans: I64  # assigned units by span, in classes of 10
 
 

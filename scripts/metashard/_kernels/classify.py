@@ -3,9 +3,10 @@
 from numba import int64
 
 from metashard._kernels.bundles import Calls, Tree
-from metashard._kernels.layout import GENOME_SHIFT, HITS_SHIFT, I32, I64, Candidates
+from metashard._kernels.layout import GENOME_SHIFT, HITS_SHIFT, I32, I64, U8, Candidates
 from metashard._kernels.machine import jit, last_at_most, offset, sort_words
 from metashard._kernels.units import common_ancestor, genome_of
+from metashard._kernels.vectors import load, store
 
 
 @jit
@@ -61,11 +62,24 @@ def locate(
 ) -> int:
     """Each place's contig, and its position there from 1. `genome_starts` gives each genome's first contig."""
     for at in range(size):
-        contigs[at] = positions[at] = 0
+        contigs[at], positions[at] = -1, 0
         if places[at] >= 0:
             genome = places[at] >> GENOME_SHIFT
             first = genome_starts[genome]
             contig = first + last_at_most(offset(contig_places, first), genome_starts[genome + 1] - first, places[at])
             contigs[at] = contig
             positions[at] = ((places[at] - contig_places[contig]) >> 1) + offsets[contig] + 1
+    return 0
+
+
+@jit
+def gather_names(size: int, contigs: I32, name_starts: I64, names: U8, starts: I32, gathered: U8) -> int:
+    """Both texts have 64 spare bytes."""
+    for at in range(size):
+        first, length = 0, 0
+        if contigs[at] >= 0:
+            first, length = name_starts[contigs[at]], name_starts[contigs[at] + 1] - name_starts[contigs[at]]
+        for done in range(0, length, 32):
+            store(gathered, starts[at] + done, load(names, first + done, 32))
+        starts[at + 1] = starts[at] + length
     return 0

@@ -3,7 +3,7 @@
 from numba import int64
 
 from metashard._kernels.bundles import CLASSES, CLEAR, KINDS, LONE, NARROW, Evidence, Groups, Units
-from metashard._kernels.layout import FIELD_MASK, I32, I64, MAX_CANDIDATES, U8
+from metashard._kernels.layout import FIELD_MASK, I32, I64, MAX_CANDIDATES
 from metashard._kernels.machine import jit, mix, offset, scratch, shift_right
 from metashard._kernels.units import (
     NONE,
@@ -23,9 +23,7 @@ OTHER_ASSEMBLY_SLACK = 12  # a place on the measured genome may differ in 1 of 1
 
 
 @jit
-def tally_ties(
-    units: Units, species_of: I32, alone: I64, by_genome: I64, touched: U8, cells: I64, bits: int, ties: I64
-) -> int:
+def tally_ties(units: Units, species_of: I32, alone: I64, by_genome: I64, cells: I64, bits: int, ties: I64) -> int:
     """Count the units by the set of species that fit them best.
 
     `alone` counts the sets of one. Each other set is appended to `ties` once, as its units, its size and its
@@ -43,7 +41,6 @@ def tally_ties(
             tied += 1
         for at in range(count):
             genome = genome_of(rows, at)
-            touched[genome] = 1
             for one in range(tied):
                 by_genome[genome] += species_of[genome] == label_in(best[one])
         if tied == 1:
@@ -97,5 +94,6 @@ def tally_evidence(units: Units, groups: Groups, evidence: Evidence) -> int:
             if is_single_copy(groups, owner, anchor):
                 evidence.placed[owner * CLASSES + own_class] += 1
                 at = groups.bin_starts[owner] + (anchor >> groups.bin_shifts[owner])
+                evidence.placed_in_bin[at] += 1
                 evidence.best_in_bin[at] = max(int64(evidence.best_in_bin[at]), CLASSES - own_class)
     return 0

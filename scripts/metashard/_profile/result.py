@@ -3,9 +3,9 @@
 import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 from metashard._errors import MetashardError
-from metashard._files import write_text
 
 FORMAT_VERSION = 1
 COUNTED = ("present", "ambiguous")  # the statuses that `genome_share` is shared among
@@ -40,6 +40,11 @@ class Finding:
     differences_if_present: list[float] = field(default_factory=list)
 
 
+def in_table_order(findings: list[Finding]) -> list[Finding]:
+    later = {"relative": 1, "not_detected": 2, "rejected": 3}
+    return sorted(findings, key=lambda row: (later.get(row.status, 0), -(row.genome_share or 0), -row.reads, row.taxid))
+
+
 @dataclass
 class Profile:
     sample: str
@@ -56,9 +61,11 @@ class Profile:
     quality: dict[str, float | None] = field(default_factory=dict)
     insert_sizes: list[int] = field(default_factory=list)  # pairs by insert size, in classes of 10 bases
     warnings: list[str] = field(default_factory=list)
+    # Reads that look like each species' own, however few: what a blank contributes to other samples' rows.
+    own_reads: dict[int, int] = field(default_factory=dict)
 
-    def save(self, path: Path) -> None:
-        write_text(path, json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}, ensure_ascii=False) + "\n")
+    def to_json(self) -> str:
+        return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}, ensure_ascii=False) + "\n"
 
     @classmethod
     def load(cls, path: Path) -> "Profile":
@@ -66,8 +73,13 @@ class Profile:
             fields = json.loads(path.read_bytes())
             if fields.pop("format_version") > FORMAT_VERSION:
                 raise MetashardError(f"{path}: written by a newer metashard; upgrade to read it")
-            fields["findings"] = [Finding(**finding) for finding in fields["findings"]]
-            fields["direct_reads"] = {int(taxid): reads for taxid, reads in fields["direct_reads"].items()}
-            return cls(**fields)
+            return cls.from_json(fields)
         except (ValueError, KeyError, TypeError):
             raise MetashardError(f"{path}: damaged; delete it and run again") from None
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> "Profile":
+        fields = fields | {"findings": [Finding(**finding) for finding in fields["findings"]]}
+        for name in ("direct_reads", "own_reads"):
+            fields[name] = {int(taxid): reads for taxid, reads in fields[name].items()}
+        return cls(**fields)

@@ -1,0 +1,39 @@
+# The plan names every file. A job gets the plan and its wildcards, and so finds the same paths.
+import shlex
+
+from metashard._errors import exit_on_error
+from metashard._pipeline import lifecycle
+from metashard._pipeline import resources as needs
+from metashard._pipeline.paths import python_module
+from metashard._pipeline.planning import workflow_plan
+
+with exit_on_error():
+    PLAN = workflow_plan(config, workflow.remote_exec)
+
+BUILD, RUN = PLAN.build, PLAN.run
+JOB = f"{python_module('_pipeline.jobs')} {shlex.quote(str(PLAN.file))}"
+
+
+wildcard_constraints:
+    batch="[0-9a-f]{16}",
+    sample="[0-9a-f]{16}",
+    profile="[0-9a-f]{16}",
+    shard="[0-9]+",
+    chunk="[0-9]+",
+    node="[0-9]+",
+
+
+onstart:
+    lifecycle.start(PLAN)
+
+
+onsuccess:
+    lifecycle.finish(PLAN)
+
+
+onerror:
+    lifecycle.report_failure(PLAN)
+
+
+def sample_threads(wildcards):
+    return RUN.samples[wildcards.sample].threads

@@ -1,0 +1,134 @@
+"""The entry points that rules call: `python -m metashard._pipeline.jobs PLAN JOB WILDCARD...`.
+
+Each imports only what it needs. A stored file's origin is its path in the work folder, which holds its digests.
+"""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from metashard._errors import DamagedFileError, MetashardError, exit_on_error
+from metashard._files import write_text
+from metashard._pipeline.paths import WORK
+from metashard._pipeline.plan import BuildPlan, Plan, RunPlan, frozen_plan
+from metashard._store import Store, origin_of, write_store
+from metashard._threads import ordered_map
+
+if TYPE_CHECKING:
+    from metashard._database.database import OpenDatabase
+
+
+def pack(plan: Plan, build: BuildPlan, batch: str) -> None:
+    from metashard._database.packing import pack_batch
+
+    files = build.packed(batch), build.repeats(batch), build.annotation(batch)
+    pack_batch(build.batches[batch].references, plan.settings, batch, *files)
+
+
+def catalog(plan: Plan, build: BuildPlan) -> None:
+    from metashard._database.assembly import write_catalog
+
+    write_catalog(build, plan.settings)
+
+
+def index(plan: Plan, build: BuildPlan, shard: str) -> None:
+    from metashard._database.assembly import shard_intervals
+    from metashard._database.shards import build_shard
+
+    intervals, path = shard_intervals(build, int(shard)), build.shard(shard)
+    keys = {interval.genome.batch for interval in intervals}
+    batches = {key: Store(build.packed(key), "packed genomes", key) for key in keys}
+    build_shard(intervals, batches, plan.settings.kmer_length, path, path.stem)
+
+
+def unite_masks(plan: Plan, build: BuildPlan, level: str, node: str) -> None:
+    from metashard._database.mask import unite_masks
+
+    masks = [Store(path, "mask") for path in build.masks_below(int(level), node)]
+    unite_masks(masks, build.mask_node(int(level), node), build.key)
+
+
+def publish(plan: Plan, build: BuildPlan) -> None:
+    from metashard._database.assembly import publish
+    from metashard._pipeline.lifecycle import admit_database
+
+    admit_database(plan, publish(build).id)
+    write_text(build.receipt, "")
+
+
+def split(plan: Plan, run: RunPlan, sample: str, threads: str) -> None:
+    from metashard._reads.split import split_sample
+
+    chunks = [run.chunk(sample, chunk) for chunk in range(run.samples[sample].chunks)]
+    split_sample(run.samples[sample].sample, chunks, run.ledger(sample), sample, int(threads))
+
+
+def query(plan: Plan, run: RunPlan, sample: str, chunk: str, shard: str, threads: str) -> None:
+    from metashard._query import ShardQuery
+
+    pieces = Store(run.chunk(sample, chunk), "chunk", f"{sample}/{chunk}")
+    ask = ShardQuery(_database(plan), int(shard), plan.settings.method, plan.settings.kept_candidates, int(threads))
+    path = run.hits(sample, chunk, 0, shard)
+    with write_store(path, "hit table", origin_of(path)) as table:
+        for block in ordered_map(lambda at: ask(pieces[at]), range(len(pieces)), int(threads)):
+            table.add(block)
+
+
+def merge(plan: Plan, run: RunPlan, sample: str, chunk: str, level: str, node: str, threads: str) -> None:
+    from metashard._query import merge_blocks
+
+    tables = [Store(path, "hit table", origin_of(path)) for path in run.hits_below(sample, chunk, int(level), node)]
+    slots, keep = _database(plan).slots(plan.settings.method).slots, plan.settings.kept_candidates
+    path = run.hits(sample, chunk, int(level), node)
+    with write_store(path, "hit table", origin_of(path)) as merged:
+        for block in ordered_map(
+            lambda at: merge_blocks((table[at] for table in tables), slots, keep), range(len(tables[0])), int(threads)
+        ):
+            merged.add(block)
+
+
+def profile(plan: Plan, run: RunPlan, sample: str, threads: str) -> None:
+    from metashard._profile.stored import profile_stored_hits
+
+    ledger = Store(run.ledger(sample), "ledger", sample)
+    roots = [Store(path, "hit table", origin_of(path)) for path in run.roots(sample)]
+    entry, files = run.samples[sample].sample, run.profile_files(sample)
+    profile_stored_hits(_database(plan), entry, ledger, roots, plan.settings, int(threads), files)
+
+
+def gather(plan: Plan, run: RunPlan) -> None:
+    from metashard._results.gather import gather
+
+    gather(plan, run, _database(plan), {})
+
+
+def _database(plan: Plan) -> "OpenDatabase":
+    from metashard._database.database import OpenDatabase
+
+    database = OpenDatabase(plan.database)
+    if database.manifest.build != plan.database_key:
+        raise MetashardError(f"{plan.database}: changed during the run; run the command again")
+    return database
+
+
+_BUILD_JOBS = {job.__name__: job for job in (pack, catalog, index, unite_masks, publish)}
+_RUN_JOBS = {job.__name__: job for job in (split, query, merge, profile, gather)}
+
+
+def main(plan_file: str, job: str, *wildcards: str) -> None:
+    with exit_on_error():
+        plan = frozen_plan(Path(plan_file))
+        try:
+            (_BUILD_JOBS | _RUN_JOBS)[job](plan, plan.build if job in _BUILD_JOBS else plan.run, *wildcards)  # type: ignore[operator]
+        except DamagedFileError as error:
+            unpublished = (
+                job in _BUILD_JOBS and plan.build and error.path.name.startswith((plan.build.key, *plan.build.batches))
+            )
+            if WORK not in error.path.parts and not unpublished:
+                raise
+            error.path.unlink()
+            raise MetashardError(f"{error.path}: {error.cause}; it is deleted, so run the command again") from None
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

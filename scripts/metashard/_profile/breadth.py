@@ -1,0 +1,40 @@
+"""Whether reads are spread over a genome as widely as so many should be."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from metashard._kernels.bundles import CLASSES
+from metashard._profile.evidence import GroupEvidence
+
+# Finer bins would count what a strain lacks, or shares with a sister, against it.
+MAX_BINS = 2000
+MIN_BIN_WORDS = 4
+
+
+class Breadth(NamedTuple):
+    ratio: float
+    reached: int  # bins
+    expected: float
+    piled: int  # units that were left out, in bins far deeper than the others
+
+
+def measure_breadth(evidence: GroupEvidence, last_class: int) -> Breadth:
+    reached = evidence.best_in_bin >= CLASSES - last_class
+    if not reached.any():
+        return Breadth(0.0, 0, 0.0, 0)
+    # A contaminated scaffold must not hide a true trace that lies evenly beside it.
+    piles = reached & (evidence.placed_in_bin > 3 * np.median(evidence.placed_in_bin[reached]) + 8)
+    piled = int(evidence.placed_in_bin[piles].sum())
+    reached &= ~piles
+    distinct = evidence.fragments / evidence.owned.sum()
+    units = max((evidence.placed[: last_class + 1].sum() - piled) * distinct, reached.sum())
+    territory = np.where(piles, 0, evidence.territory)
+    bins = max(min(units / 1.5, MAX_BINS, territory.sum() / MIN_BIN_WORDS), 1)
+    # Bins of about equal territory.
+    labels = ((territory.cumsum() - territory) * int(bins)) // territory.sum()
+    sizes = np.bincount(labels, territory)
+    expected = math.fsum(-math.expm1(-units * size / territory.sum()) for size in sizes.tolist())
+    found = len(np.unique(labels[reached]))
+    return Breadth(min(found / expected, 1.0), found, expected, piled)

@@ -1,0 +1,64 @@
+"""The profile job: from a ledger and the chunks' root tables to a sample's stored profile, tracks and reads."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from metashard._database.database import OpenDatabase
+from metashard._files import atomic, file_digest
+from metashard._inputs.entries import Sample
+from metashard._profile.estimate import estimate
+from metashard._profile.merged import MergedHits
+from metashard._profile.reads_table import SCHEMA
+from metashard._profile.tracks import save_tracks
+from metashard._reads.split import ReadTotals
+from metashard._settings import Settings
+from metashard._store import Store, origin_of, write_store
+
+ROW_GROUP_READS = 1 << 17
+
+
+def profile_stored_hits(
+    database: OpenDatabase,
+    sample: Sample,
+    ledger: Store,
+    roots: list[Store],
+    settings: Settings,
+    threads: int,
+    files: Mapping[str, Path],
+) -> None:
+    hits = MergedHits(
+        len(ledger),
+        lambda block: roots[block % len(roots)][block // len(roots)],  # as the split dealt them
+        ledger.read,
+        ReadTotals(**ledger.notes["totals"]),
+        database.slots(settings.method).slots,
+        threads,
+    )
+    waiting: list[pa.RecordBatch] = []
+    repetitive = [name for name in SCHEMA.names if name not in ("read", "position")]
+    options = {"use_dictionary": repetitive, "compression": "snappy", "write_statistics": False}
+    with (
+        atomic(files["reads"]) as partial,
+        partial.open("wb") as file,
+        pq.ParquetWriter(file, SCHEMA, **options) as writer,
+    ):
+
+        def write(batch: pa.RecordBatch | None) -> None:
+            waiting.extend(filter(None, [batch]))
+            if waiting and (batch is None or sum(map(len, waiting)) >= ROW_GROUP_READS):
+                writer.write_table(pa.Table.from_batches(waiting))
+                waiting.clear()
+
+        profile, tracks = estimate(hits, database, sample, settings, write)
+        write(None)
+    save_tracks(files["tracks"], origin_of(files["tracks"]), tracks)
+    with write_store(files["profile"], "profile", origin_of(files["profile"])) as store:
+        store.notes = {
+            "profile": asdict(profile),
+            "inputs": ledger.notes["digests"],
+            "reads_digest": file_digest(files["reads"]),
+        }

@@ -1,0 +1,56 @@
+"""The taxa that the user asked about: `targets` and `share_within`."""
+
+from collections.abc import Callable
+
+from metashard._database.database import OpenDatabase
+from metashard._profile.result import COUNTED, Finding
+from metashard._settings import Settings
+from metashard._taxonomy import Taxonomy
+
+
+def lies_within(taxonomy: Taxonomy, taxid: int, settings: Settings) -> bool:
+    return not settings.share_within or _resolve(taxonomy, settings.share_within) in taxonomy.lineage(taxid)
+
+
+def _resolve(taxonomy: Taxonomy, typed: str) -> int:
+    taxid = taxonomy.find(typed)
+    assert taxid, "Settings.check_taxa refuses others"
+    return taxonomy.species_of(taxid)
+
+
+def unmet_targets(
+    rows: list[Finding],
+    database: OpenDatabase,
+    settings: Settings,
+    reads_of: Callable[[int], int],
+    bound_of: Callable[[int], float | None],
+) -> list[Finding]:
+    """A row for each target that has none. A rejected or relative row of a target gets its upper bound."""
+    taxonomy, added = database.taxonomy, []
+    for target in dict.fromkeys(_resolve(taxonomy, typed) for typed in settings.targets):
+        name, rank = taxonomy[target].name, taxonomy[target].rank
+        species = [at for at, taxid in enumerate(database.species) if target in taxonomy.lineage(taxid)]
+        members = [database.species[at] for at in species]
+        counted = [row for row in rows if row.status in COUNTED and set(row.members) & set(members)]
+        if any(target in taxonomy.lineage(row.taxid) for row in counted):
+            continue
+        if counted:
+            reason = f"Cannot be told from its sisters; it is counted in the row of {counted[0].name}."
+            high = counted[0].genome_share_high
+            added.append(
+                Finding(target, name, rank, "ambiguous", 0, genome_share_high=high, reason=reason, members=members)
+            )
+            continue
+        bounds = [bound for at in species if lies_within(taxonomy, target, settings) and (bound := bound_of(at))]
+        high = max(bounds, default=None)
+        if own := next((row for row in rows if row.taxid == target), None):
+            own.genome_share_high = high if own.status == "rejected" else None
+            continue
+        reads = max(map(reads_of, species), default=0)
+        reason = (
+            f"No finding, though {reads:,} read(s) fit it." if reads else "No read fits it better than another species."
+        )
+        added.append(
+            Finding(target, name, rank, "not_detected", 0, 0.0, None, None, high, reason=reason, members=members)
+        )
+    return added

@@ -1,0 +1,55 @@
+"""The files of a results folder."""
+
+import os
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from metashard._exports import RUN_FILES, SAMPLE_FILES
+
+MANIFEST = "manifest.json"
+PROFILE = "profile.json"
+READS = "reads.parquet"
+KRAKEN_READS = "kraken.reads.txt"
+PAGE = "report.html"
+DEPTH = "depth"
+ORIGIN = ".origin"  # in a sample's folder: the digest of what its files were computed from
+
+
+def run_files(results: Path) -> list[Path]:
+    return [results / name for name in ("abundance.tsv", "summary.tsv", PAGE, *RUN_FILES, MANIFEST)]
+
+
+def sample_folder(results: Path, sample: str) -> Path:
+    return results / "samples" / sample
+
+
+def sample_files(results: Path, sample: str, config: Mapping[str, Any]) -> list[Path]:
+    names = [READS, *SAMPLE_FILES, PAGE, PROFILE, *[KRAKEN_READS] * config["kraken_reads"]]
+    return [sample_folder(results, sample) / name for name in names]
+
+
+def withdraw(results: Path, origins: Mapping[str, str]) -> None:
+    """Remove the run-wide files, and those of each sample that `origins` lacks or computes from something else."""
+    for path in reversed(run_files(results)):
+        path.unlink(missing_ok=True)
+    for marker in results.glob(f"samples/*/{ORIGIN}"):
+        folder = marker.parent
+        if marker.read_text() != origins.get(folder.name):
+            for path in sample_files(results, folder.name, {"kraken_reads": True}):
+                path.unlink(missing_ok=True)
+            shutil.rmtree(folder / DEPTH, ignore_errors=True)
+            marker.unlink()
+            if not any(folder.iterdir()):
+                folder.rmdir()
+
+
+def set_aside(results: Path, database_id: str) -> Path:
+    kept = results / "superseded" / database_id
+    while (kept / MANIFEST).exists():
+        kept = kept.with_name(f"{kept.name}+")
+    for path in (results / "samples", *run_files(results)):
+        if path.exists():
+            os.renames(path, kept / path.relative_to(results))
+    return kept

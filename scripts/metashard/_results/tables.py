@@ -1,0 +1,90 @@
+"""abundance.tsv and summary.tsv, and what the blanks add to them."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+from typing import Any
+
+from metashard._inputs.entries import Sample
+from metashard._profile.result import Profile
+
+BLANK_FACTOR = 10  # a finding needs this many times a blank's reads to stand clear of it
+
+ABUNDANCE_COLUMNS: dict[str, type] = {
+    "sample": str,
+    "taxid": int,
+    "name": str,
+    "rank": str,
+    "status": str,
+    "reads": int,
+    "read_share": float,
+    "genome_share": float,
+    "genome_share_low": float,
+    "genome_share_high": float,
+    "identity": float,
+    "breadth": float,
+    "reason": str,
+    "fragments": int,
+    "depth": float,
+    "assembly": str,
+    "blank_reads": int,
+    "blank_flag": str,
+}
+SUMMARY_COLUMNS: dict[str, type] = {
+    "sample": str,
+    "reads": int,
+    "assigned": int,
+    "unassigned": int,
+    "detection_limit": float,
+    "status": str,
+    "role": str,
+    "bases": int,
+    "trimmed_share": float,
+    "merged_share": float,
+    "error_rate": float,
+    "insert_size": float,
+    "duplicate_share": float,
+    "method": str,
+    "database_id": str,
+    "message": str,
+}
+
+
+def compare_with_blanks(profile: Profile, blanks: list[Profile]) -> None:
+    for finding in profile.findings if blanks else []:
+        counts = [max((blank.own_reads.get(taxid, 0) for taxid in finding.members), default=0) for blank in blanks]
+        finding.blank_reads = sum(counts)
+        if finding.status != "not_detected" and finding.reads < BLANK_FACTOR * max(counts):
+            finding.blank_flag = f"a blank could explain it: one has {max(counts):,} such reads"
+
+
+def abundance_rows(
+    samples: list[Sample], profiles: Mapping[str, Profile], failures: Mapping[str, str]
+) -> Iterator[dict[str, Any]]:
+    for sample in samples:
+        if sample.name in failures:
+            yield {"sample": sample.name, "status": "failed", "reason": failures[sample.name]}
+        else:
+            yield from ({"sample": sample.name, **asdict(finding)} for finding in profiles[sample.name].findings)
+
+
+def summary_rows(
+    samples: list[Sample], profiles: Mapping[str, Profile], failures: Mapping[str, str]
+) -> Iterator[dict[str, Any]]:
+    for sample in samples:
+        row = {"sample": sample.name, "role": "blank" if sample.blank else "sample"}
+        if sample.name in failures:
+            yield row | {"status": "failed", "message": failures[sample.name]}
+            continue
+        profile = profiles[sample.name]
+        yield {
+            **row,
+            **profile.quality,
+            "reads": profile.reads,
+            "assigned": profile.assigned,
+            "unassigned": profile.reads - profile.assigned,
+            "detection_limit": profile.detection_limit,
+            "status": "ok",
+            "method": profile.method,
+            "database_id": profile.database_id,
+            "message": " ".join(profile.warnings) or None,
+        }
