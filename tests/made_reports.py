@@ -49,7 +49,7 @@ def assembly(bases, scaffolds, prefix="chr"):
 
 def even_track(genome, contigs, depth):
     end = int(contigs.starts[-1] + contigs.lengths[-1])
-    width = max(64, 1 << math.ceil(math.log2(end / 2**17)))
+    width = 1 << max(6, math.ceil(math.log2(end / 2**17)))
     reads = np.random.default_rng(genome).poisson(depth * width / 250, -(-end // width))
     return Track(genome, width, (reads * 250 / width).astype(np.float32))
 

@@ -2,12 +2,13 @@
 
 import base64
 import heapq
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from metashard._database.database import Contigs
+from metashard._kernels.layout import F64
 from metashard._profile.tracks import Track
 from metashard._report.rendering import as_json
 
@@ -20,61 +21,59 @@ STRONGEST_BINS = 25
 
 _BYTES_PER_BIN = 2 * 4 / 3 * LEVEL_RATIO / (LEVEL_RATIO - 1)  # in base64, with its part of the coarser levels
 _BYTES_PER_TRACK = 200
-_BYTES_PER_CONTIG = 24  # beside its name
-_MAX_CONTIG_BYTES = 250_000
-_MIN_CONTIG_BYTES = 200
-_CONTIG_SHARE = 0.3  # of the budget
+_LEAST_BYTES_PER_CONTIG = 20
+_CONTIG_BYTES = 2_000_000  # in a page
+_CONTIG_BYTES_PER_TRACK = 250_000
 
 
-class Plan(NamedTuple):
-    shift: int  # the finest level joins 2**shift bins of the track
-    contig_bytes: int
-
-
-def plan_tracks(tracks: list[Track], budget: int) -> list[Plan]:
-    """Halve the resolution of the track with the most bins until all fit."""
-    per_track = (budget - _BYTES_PER_TRACK * len(tracks)) / max(len(tracks), 1)
-    contig_bytes = int(min(max(_CONTIG_SHARE * per_track, _MIN_CONTIG_BYTES), _MAX_CONTIG_BYTES))
-    excess = sum(len(track.depth) for track in tracks) - len(tracks) * (per_track - contig_bytes) / _BYTES_PER_BIN
-    largest = sorted((-len(track.depth), at) for at, track in enumerate(tracks))
-    shifts = [0] * len(tracks)
-    while largest and excess > 0 and -largest[0][0] > COARSEST_BINS:
-        negated, at = largest[0]
-        heapq.heapreplace(largest, (negated // 2, at))
-        excess -= negated // 2 - negated
-        shifts[at] += 1
-    return [Plan(shift, contig_bytes) for shift in shifts]
-
-
-def encode_track(track: Track, contigs: Contigs, plan: Plan) -> dict[str, Any]:
-    levels: list[tuple[int, NDArray[np.float64]]] = []
-    joined = 1 << plan.shift
-    while not levels or len(levels[-1][1]) > COARSEST_BINS:
-        firsts = np.arange(0, len(track.depth), joined)
-        sums = np.add.reduceat(track.depth, firsts, dtype=np.float64)
-        levels.append((joined * track.bin_width, sums / np.diff(firsts, append=len(track.depth))))
-        joined *= LEVEL_RATIO
+def encode_contigs(track: Track, contigs: Contigs, tracks_in_page: int) -> dict[str, Any]:
+    budget = min(_CONTIG_BYTES // tracks_in_page, _CONTIG_BYTES_PER_TRACK)
     return {
         "length": int(contigs.starts[-1] + contigs.lengths[-1]),
         "contigCount": len(contigs.names),
-        "contigs": _named_contigs(contigs, levels, plan.contig_bytes),
-        "levels": [(width, _encoded(depth)) for width, depth in levels],
+        "contigs": _named_contigs(track, contigs, budget),
     }
 
 
-def _encoded(depth: NDArray[np.float64]) -> str:
+def encode_depths(tracks: list[Track], budget: int) -> list[list[tuple[int, str]]]:
+    """Each track's levels, finest first, as bin width and base64. The longest track is halved until all fit."""
+    excess = sum(len(track.depth) for track in tracks) - (budget - _BYTES_PER_TRACK * len(tracks)) / _BYTES_PER_BIN
+    largest = sorted((-len(track.depth), at) for at, track in enumerate(tracks))
+    joined = [1] * len(tracks)
+    while excess > 0 and -largest[0][0] > COARSEST_BINS:
+        negated, at = largest[0]
+        heapq.heapreplace(largest, (negated // 2, at))
+        excess -= negated // 2 - negated
+        joined[at] *= 2
+    return [[(width, _encoded(depth)) for width, depth in _levels(*pair)] for pair in zip(tracks, joined)]
+
+
+def _levels(track: Track, joined: int) -> list[tuple[int, F64]]:
+    """Bin width and mean depths, starting with blocks of `joined` bins."""
+    levels: list[tuple[int, F64]] = []
+    sums, ratio = track.depth.astype(np.float64), joined
+    while not levels or len(sums) > COARSEST_BINS:
+        if ratio > 1:
+            sums = np.add.reduceat(sums, np.arange(0, len(sums), ratio))
+        means = sums / joined
+        means[-1] = sums[-1] / (len(track.depth) - joined * (len(sums) - 1))
+        levels.append((joined * track.bin_width, means))
+        joined, ratio = joined * LEVEL_RATIO, LEVEL_RATIO
+    return levels
+
+
+def _encoded(depth: F64) -> str:
     codes = np.rint(CODE_OF_ONE + CODES_PER_DOUBLING * np.log2(np.maximum(depth, 1e-30))).clip(1, 65535)
     return base64.b64encode(np.where(depth > 0, codes, 0).astype("<u2").tobytes()).decode()
 
 
-def _named_contigs(contigs: Contigs, levels: list[tuple[int, NDArray[np.float64]]], budget: int) -> list[list[Any]]:
+def _named_contigs(track: Track, contigs: Contigs, budget: int) -> list[list[Any]]:
     """Name, start, length and offset of those that fit: first where the depth is highest, then the longest."""
-    most = budget // _BYTES_PER_CONTIG
+    most = budget // _LEAST_BYTES_PER_CONTIG + 1
     wanted = []
-    if len(contigs.names) > STRONGEST_BINS:
-        for width, depth in levels:
-            bins = _largest(depth, STRONGEST_BINS)
-            wanted += (np.searchsorted(contigs.starts, (bins[depth[bins] > 0] + 0.5) * width, "right") - 1).tolist()
+    for width, depth in _levels(track, 1):
+        bins = _largest(depth, STRONGEST_BINS)
+        wanted += (np.searchsorted(contigs.starts, (bins[depth[bins] > 0] + 0.5) * width, "right") - 1).tolist()
     wanted = list(dict.fromkeys(wanted))[: most // 3] + _largest(contigs.lengths, most).tolist()
     chosen = np.array(list(dict.fromkeys(wanted)))
     columns = (column[chosen].tolist() for column in (contigs.starts, contigs.lengths, contigs.offsets))

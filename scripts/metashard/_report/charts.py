@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from metashard._database.database import Contigs
+from metashard._kernels.layout import F64, I64
 from metashard._profile.tracks import Track
 
 HEIGHT = 99
@@ -32,6 +32,7 @@ class Spot:
     share: float
     contig: str
     place: float  # percent of the width
+    peak: str  # an SVG line up its highest bar, which alone may be too thin to see
     start: int  # in the genome's positions
     end: int
 
@@ -86,17 +87,18 @@ def depth_strip(track: Track, contigs: Contigs) -> Strip:
     sums = np.add.reduceat(depth, edges[:-1], dtype=np.float64)
     means = sums / np.diff(edges)
     top = _ceiling(means)
+    heights = np.minimum(means / top, 1)
     return Strip(
         bars,
-        f"M0 {HEIGHT}{_steps(np.minimum(means / top, 1))}V{HEIGHT}z",
+        f"M0 {HEIGHT}{_steps(heights)}V{HEIGHT}z",
         "".join(f"M{at} 0h1v8h-1z" for at in np.flatnonzero(means > top * 1.001).tolist()),
         top,
         int(contigs.lengths.sum()),
-        _spot(track, contigs, sums, edges),
+        _spot(track, contigs, sums, edges, heights),
     )
 
 
-def _ceiling(depths: NDArray[np.float64]) -> float:
+def _ceiling(depths: F64) -> float:
     """A few times the depth at which the typical read lies.
 
     A satellite then does not flatten an even cover, while a lone peak that holds most reads sets the scale itself.
@@ -107,7 +109,7 @@ def _ceiling(depths: NDArray[np.float64]) -> float:
     return _round_up(min(ordered[-1], 2 * typical)) if typical > 0 else 1.0
 
 
-def _spot(track: Track, contigs: Contigs, sums: NDArray[np.float64], edges: NDArray[np.int64]) -> Spot | None:
+def _spot(track: Track, contigs: Contigs, sums: F64, edges: I64, heights: F64) -> Spot | None:
     if len(sums) < 10 * SPOT_BARS:
         return None
     windows = np.convolve(sums, np.ones(SPOT_BARS), "valid")
@@ -119,7 +121,9 @@ def _spot(track: Track, contigs: Contigs, sums: NDArray[np.float64], edges: NDAr
     middle = (start + int(np.searchsorted(totals, totals[-1] / 2)) + 0.5) * track.bin_width
     contig = contigs.names[int(np.searchsorted(contigs.starts, middle, "right")) - 1]
     place = round(100 * middle / (len(track.depth) * track.bin_width), 1)
-    return Spot(float(windows[first] / sums.sum()), contig, place, start * track.bin_width, end * track.bin_width)
+    highest = first + int(sums[first : first + SPOT_BARS].argmax())
+    peak = f"M{highest}.5 {HEIGHT}V{_levels(heights)[highest]}"
+    return Spot(float(windows[first] / sums.sum()), contig, place, peak, start * track.bin_width, end * track.bin_width)
 
 
 def _round_up(value: float, steps: tuple[float, ...] = (1, 1.5, 2, 3, 4, 5, 6, 8)) -> float:
@@ -127,14 +131,14 @@ def _round_up(value: float, steps: tuple[float, ...] = (1, 1.5, 2, 3, 4, 5, 6, 8
     return next(step * power for step in (*steps, 10) if step * power >= value * (1 - 1e-6))
 
 
-def _levels(heights: NDArray[np.float64]) -> list[int]:
+def _levels(heights: F64) -> list[int]:
     return (HEIGHT - np.rint(heights * HEIGHT)).astype(int).tolist()
 
 
-def _steps(heights: NDArray[np.float64]) -> str:
+def _steps(heights: F64) -> str:
     return "".join([f"V{level}h1" for level in _levels(heights)])
 
 
-def _columns(heights: NDArray[np.float64]) -> str:
+def _columns(heights: F64) -> str:
     levels = enumerate(_levels(heights))
     return "".join([f"M{at}.1 {HEIGHT}V{level}h.8V{HEIGHT}z" for at, level in levels if level < HEIGHT])

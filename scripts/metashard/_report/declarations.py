@@ -41,7 +41,7 @@ class Line:
     @property
     def bounds(self) -> tuple[float | None, float | None]:
         """Intervals do not add up, so a clade with several findings has none."""
-        if len(self.findings) != 1:
+        if len(self.findings) != 1 or self.outcome == "possible":
             return None, None
         return self.findings[0].genome_share_low, self.findings[0].genome_share_high
 
@@ -85,17 +85,26 @@ class Comparer:
         self.clade = None if within is None else self._resolve(str(within))
 
     def compare(self, profile: Profile, declared: list[Declared]) -> Comparison | None:
-        if not declared:
+        if not declared or not profile.reads:
             return None
         within: dict[int, list[Finding]] = defaultdict(list)
         for finding in profile.findings:
-            for taxid in self._lineage(finding.taxid):
-                within[taxid].append(finding)
+            for above in self._lineage(finding.taxid):
+                within[above].append(finding)
         ambiguous = [finding for finding in profile.findings if finding.status == "ambiguous"]
-        lines = [self._line(entry, within, ambiguous) for entry in declared]
-        covered = {id(finding) for line in lines for finding in line.findings if line.outcome != "possible"}
-        # "No horse" does not account for a finding that is horse or donkey.
-        covered |= {id(finding) for line in lines for finding in line.findings if _claims_presence(line.declared)}
+        lines = []
+        covered: set[int] = set()
+        for entry in declared:
+            taxid = self._resolve(entry.taxon) or self._resolve(entry.name)
+            if taxid is None:
+                lines.append(Line(f"{entry.name} ({entry.taxon})" if entry.name else entry.taxon, "", "unknown", entry))
+                continue
+            taxid = self._taxonomy.species_of(taxid)  # findings go no deeper
+            found = [finding for finding in within[taxid] if finding.status in COUNTED]
+            possible = [finding for finding in ambiguous if self._may_be(finding, taxid)]
+            lines.append(self._line(entry, taxid, found, possible))
+            # "Horse" accounts for a finding that is horse or donkey; "no horse" does not.
+            covered |= set(map(id, found + possible if _claims_presence(entry) else found))
         # A typing error must not turn into an accusation.
         unsure = any(line.outcome == "unknown" and _claims_presence(line.declared) for line in lines)
         for finding in profile.findings:
@@ -107,15 +116,11 @@ class Comparer:
                 lines.append(Line(finding.name, finding.rank, "stranger", None, [finding]))
         return Comparison(any(entry.calibrator for entry in declared), lines)
 
-    def _line(self, entry: Declared, within: dict[int, list[Finding]], ambiguous: list[Finding]) -> Line:
-        taxid = self._resolve(entry.taxon) or self._resolve(entry.name)
-        if taxid is None:
-            return Line(f"{entry.name} ({entry.taxon})" if entry.name else entry.taxon, "", "unknown", entry)
-        taxid = self._taxonomy.species_of(taxid)  # findings go no deeper
+    def _line(self, entry: Declared, taxid: int, found: list[Finding], possible: list[Finding]) -> Line:
         _, rank, name = self._taxonomy[taxid]
-        if found := [finding for finding in within[taxid] if finding.status in COUNTED]:
+        if found:
             return Line(name, rank, "found" if _claims_presence(entry) else "excluded", entry, found)
-        if possible := [finding for finding in ambiguous if self._may_be(finding, taxid)]:
+        if possible:
             return Line(name, rank, "possible", entry, possible)
         return Line(name, rank, "missing" if _claims_presence(entry) else "absent", entry)
 

@@ -1,11 +1,10 @@
 """One sample's page. It is given nothing of the other samples."""
 
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
 
 from metashard._database.database import Contigs
+from metashard._exports.bedgraph import finding_keys
 from metashard._inputs.declared import Declared
 from metashard._inputs.entries import Sample
 from metashard._profile.result import COUNTED, Finding, Profile
@@ -41,12 +40,13 @@ def draw_sample(
     comparer = Comparer(facts)
     comparison = comparer.compare(profile, declared)
     undeclared = set(map(id, comparison.undeclared if comparison else ()))
-    findings = sorted(profile.findings, key=_importance)
-    wanted = {finding.genome for finding in findings}
+    wanted = {finding.genome for finding in profile.findings}
     track_of = {track.genome: track for track in tracks if track.genome in wanted and len(track.depth)}
-    # A million names take 70 MB, so only a few genomes' stay loaded between the strips and the browser's data.
-    contigs_of = lru_cache(maxsize=2)(contigs_of)
-    strips = {genome: charts.depth_strip(track, contigs_of(genome)) for genome, track in track_of.items()}
+    strips, genomes = {}, {}
+    for genome, track in track_of.items():
+        contigs = contigs_of(genome)  # one at a time: a million names take 70 MB
+        strips[genome] = charts.depth_strip(track, contigs)
+        genomes[genome] = browser_data.encode_contigs(track, contigs, len(track_of))
     cards = [
         Card(
             finding,
@@ -55,8 +55,9 @@ def draw_sample(
             charts.difference_histogram(finding.differences, finding.differences_if_present),
             None if finding.genome is None else strips.get(finding.genome),
         )
-        for finding, key in zip(findings, _keys(findings))
+        for finding, key in zip(profile.findings, finding_keys(profile.findings))
     ]
+    cards.sort(key=lambda card: _importance(card.finding))
     page = render(
         "sample.html",
         ("format.js", "genome.js", "depth_plot.js", "browser.js") if strips else (),
@@ -74,31 +75,22 @@ def draw_sample(
     )
     if not strips:
         return page
-    views = [
-        {"key": card.key, "genome": card.finding.genome, "status": card.finding.status} for card in cards if card.strip
-    ]
-    budget = MAX_PAGE_BYTES - len(page.encode()) - len(as_json(views))
-    plans = browser_data.plan_tracks(list(track_of.values()), budget)
-    genomes = {
-        genome: browser_data.encode_track(track, contigs_of(genome), plan)
-        for (genome, track), plan in zip(track_of.items(), plans)
+    data = {
+        "views": [
+            {"key": card.key, "genome": card.finding.genome, "status": card.finding.status}
+            for card in cards
+            if card.strip
+        ],
+        "genomes": genomes,
+        "coding": {"one": browser_data.CODE_OF_ONE, "perDoubling": browser_data.CODES_PER_DOUBLING},
+        "listed": browser_data.STRONGEST_BINS,
     }
-    coding = {"one": browser_data.CODE_OF_ONE, "perDoubling": browser_data.CODES_PER_DOUBLING}
-    return with_data(
-        page, {"views": views, "genomes": genomes, "coding": coding, "listed": browser_data.STRONGEST_BINS}
-    )
+    room = MAX_PAGE_BYTES - len(page.encode()) - len(as_json(data))
+    for encoded, levels in zip(genomes.values(), browser_data.encode_depths(list(track_of.values()), room)):
+        encoded["levels"] = levels
+    return with_data(page, data)
 
 
 def _importance(finding: Finding) -> tuple[int, float, int, int]:
     group = 0 if finding.status in COUNTED else list(STATUSES).index(finding.status)
     return group, -(finding.genome_share or 0), -finding.reads, finding.taxid
-
-
-def _keys(findings: list[Finding]) -> list[str]:
-    """Taxids, numbered where a taxon has several findings: itself, say, and a relative."""
-    seen: Counter[int] = Counter()
-    keys = []
-    for finding in findings:
-        seen[finding.taxid] += 1
-        keys.append(str(finding.taxid) + (f"-{seen[finding.taxid]}" if seen[finding.taxid] > 1 else ""))
-    return keys

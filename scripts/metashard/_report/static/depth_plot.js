@@ -8,7 +8,7 @@ const RIGHT_MARGIN = 6;
 
 function roundUp(value, steps = [1, 1.5, 2, 3, 4, 5, 6, 8]) {
   const power = 10 ** Math.floor(Math.log10(value));
-  return power * ([...steps].find((step) => step * power >= value * (1 - 1e-6)) ?? 10);
+  return power * (steps.find((step) => step * power >= value * (1 - 1e-6)) ?? 10);
 }
 
 // As in charts.py: twice the depth at which the typical read lies, so that a satellite does not flatten the rest.
@@ -72,7 +72,7 @@ class DepthPlot {
     if (this.canvas.width !== size[0] || this.canvas.height !== size[1]) [this.canvas.width, this.canvas.height] = size;
     this.pen.setTransform(ratio, 0, 0, ratio, 0, 0);
     this.pen.clearRect(0, 0, ...size);
-    this.pen.font = '11px system-ui, "Liberation Sans", Arial, sans-serif';
+    this.pen.font = `11px ${getComputedStyle(this.canvas).fontFamily}`;
     this.pen.textBaseline = "middle";
     Object.assign(this, { from, to, pixelsPerBase: this.span / (to - from) });
   }

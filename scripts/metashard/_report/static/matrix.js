@@ -17,7 +17,8 @@ class Matrix {
       return { ...row, cells, text: `${row.relative ? "relative of " : ""}${row.name} ${row.common} ${row.taxid}`.toLowerCase() };
     });
     this.order = { by: BY_TOTAL, descending: true };
-    for (const id of ["taxon-filter", "sample-filter", "measure", "with-absent"]) byId(id).oninput = () => this.select();
+    byId("taxon-filter").oninput = byId("sample-filter").oninput = () => this.select();
+    byId("measure").onchange = byId("with-absent").onchange = () => this.select();
     byId("previous").onclick = () => this.draw(this.first - this.pageRows);
     byId("next").onclick = () => this.draw(this.first + this.pageRows);
     window.addEventListener("beforeprint", () => this.#drawForPaper());

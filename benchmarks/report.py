@@ -1,0 +1,141 @@
+"""Size, writing time and redraw time of the reports, on made-up results.
+
+    python benchmarks/report.py [--keep FOLDER]
+
+Redraws need selenium, chromium and chromedriver. The exit status is 1 if a target is missed.
+"""
+
+import argparse
+import multiprocessing
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+
+import made_reports
+from chromium import BROWSER, DRIVER, start_chromium
+from metashard._exports.bedgraph import write_bedgraphs
+from metashard._files import write_text
+
+MAX_MEGABYTES = 10
+MAX_SECONDS = 3
+MAX_REDRAW_MS = 100
+
+SAMPLES: dict[str, Callable[[], made_reports.Made]] = {
+    "sausage": made_reports.sausage,
+    "ten 3 Gbp genomes, 2,000 contigs each": partial(made_reports.large_genomes, 2_000),
+    "ten 3 Gbp genomes, a million contigs each": partial(made_reports.large_genomes, 1_000_000),
+    "500 microbes": made_reports.microbes,
+}
+RUN = "run of 100 samples with 500 of 2,000 taxa each"
+
+# Each step is timed from its start until its frame has been painted. It starts with a frame, so none waits for one.
+TIME_STEPS = """
+const done = arguments[0], times = [];
+const frame = () => new Promise(requestAnimationFrame);
+(async () => {
+  for (const step of steps) {
+    await frame();
+    const start = performance.now();
+    step();
+    await new Promise((resolve) => setTimeout(resolve));
+    times.push(performance.now() - start);
+  }
+  done(times);
+})();
+"""
+BROWSER_STEPS = """
+const browser = depthBrowser;
+byId("browser").scrollIntoView();
+const move = () => browser.show({from: browser.view.from + 5000, to: browser.view.to + 5000});
+const steps = [...browser.findings.keys()].slice(0, 4).reverse().flatMap((key) => [
+  () => browser.show({key, from: 0, to: Infinity}),
+  ...Array(10).fill([() => browser.zoom(0.4, 0.95), move]).flat(),
+]);
+"""
+MATRIX_STEPS = """
+byId("taxa").scrollIntoView();
+const type = (text) => () => { byId("taxon-filter").value = text; taxonMatrix.select(); };
+const sort = (column) => () => document.querySelectorAll("#matrix thead button")[column].click();
+const steps = [0, 1, 2, 3, 4].flatMap((at) => [sort(at), () => byId("next").click(), type("um" + (at + 1)), type("")]);
+"""
+
+
+def write_sample(case: str, folder: Path) -> tuple[float, float]:
+    result = SAMPLES[case]()
+    # A database splits a genome's names at each request.
+    joined = {
+        id(contigs): "\n".join(contigs.names).encode()
+        for contigs in {id(c): c for c in result.contigs.values()}.values()
+    }
+
+    def contigs_of(genome: int) -> Any:
+        contigs = result.contigs[genome]
+        return replace(contigs, names=joined[id(contigs)].decode().split("\n"))
+
+    start = time.process_time()
+    page = made_reports.sample_page(result.sample, result.profile, result.tracks, contigs_of, made_reports.FACTS, [])
+    write_text(folder / "report.html", page)
+    middle = time.process_time()
+    with tempfile.TemporaryDirectory() as depth:
+        write_bedgraphs(Path(depth), result.profile, result.tracks, contigs_of)
+        return middle - start, time.process_time() - middle
+
+
+def write_run(_: str, folder: Path) -> tuple[float, None]:
+    results = made_reports.large_run()
+    start = time.process_time()
+    write_text(folder / "report.html", made_reports.overview(results))
+    return time.process_time() - start, None
+
+
+def redraws(page: Path, steps: str) -> tuple[float, list[float]]:
+    """Milliseconds to open the page, and for each step."""
+    with start_chromium() as driver:
+        driver.get(page.resolve().as_uri())
+        opening = driver.execute_script("return performance.getEntriesByType('navigation')[0].domComplete")
+        time.sleep(1)  # the browser is still starting
+        return opening, driver.execute_async_script(steps + TIME_STEPS)
+
+
+def measure(root: Path) -> bool:
+    print("| page | MB | page, CPU s | bedGraph, CPU s | opens, s | redraw, median ms | slowest ms |")
+    print("| --- |" + " ---: |" * 6)
+    met = True
+    for number, case in enumerate([*SAMPLES, RUN]):
+        folder = root / str(number)
+        # A new process, so that importing jinja2 and compiling the templates count as they do in a job.
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            seconds, bedgraph_seconds = pool.submit(write_run if case == RUN else write_sample, case, folder).result()
+        megabytes = (folder / "report.html").stat().st_size / 1e6
+        opening, times = redraws(folder / "report.html", MATRIX_STEPS if case == RUN else BROWSER_STEPS)
+        bedgraph = "" if bedgraph_seconds is None else f"{bedgraph_seconds:.2f}"
+        print(
+            f"| {case} | {megabytes:.1f} | {seconds:.2f} | {bedgraph} | {opening / 1000:.1f} "
+            f"| {statistics.median(times):.0f} | {max(times):.0f} |",
+            flush=True,
+        )
+        met &= megabytes < MAX_MEGABYTES and seconds < MAX_SECONDS and max(times) < MAX_REDRAW_MS
+    return met
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--keep", type=Path, help="folder to leave the pages in")
+    arguments = parser.parse_args()
+    if not (BROWSER and DRIVER):
+        parser.error("chromium and chromedriver must be on the PATH")
+    with tempfile.TemporaryDirectory() as scratch:
+        sys.exit(0 if measure(arguments.keep or Path(scratch)) else 1)
+
+
+if __name__ == "__main__":
+    main()
