@@ -65,7 +65,8 @@ MATRIX_STEPS = """
 byId("taxa").scrollIntoView();
 const type = (text) => () => { byId("taxon-filter").value = text; taxonMatrix.select(); };
 const sort = (column) => () => document.querySelectorAll("#matrix thead button")[column].click();
-const steps = [0, 1, 2, 3, 4].flatMap((at) => [sort(at), () => byId("next").click(), type("um" + (at + 1)), type("")]);
+const turns = [taxonMatrix.rowPages, taxonMatrix.columnPages].map((pages) => () => pages.next.click());
+const steps = [0, 1, 2, 3].flatMap((at) => [sort(at), ...turns, type("um" + (at + 1)), type("")]);
 """
 
 

@@ -77,7 +77,7 @@ class Made:
         genome = len(self.tracks)
         row = finding(taxid, status, share, genome=genome, depth=depth, assembly=f"assembly {genome}")
         row.identity, row.breadth, row.fragments = 1 - differences / 500, 0.99, row.reads
-        row.reason = "the reads match as closely, and lie as evenly, as a true presence would give"
+        row.reason = f"{row.reads:,} distinct fragments match, spread over the genome."
         row.differences = list(map(round, poisson(differences, row.reads)))
         row.differences_if_present = poisson(1.5, row.reads)
         self.profile.findings.append(row)
@@ -107,7 +107,7 @@ def sausage(name="sausage", **sheet):
     result.add(CATTLE, "present", 0.1995, contigs, 0.45)
     result.add(HORSE, "present", 0.0005, contigs, 0.001)
     duck = result.add(DUCK, "rejected", None, contigs, 0.00002)
-    duck.breadth, duck.reason = 0.01, "its reads lie in 2 of 220 bins"
+    duck.breadth, duck.reason = 0.01, "Its reads lie in 2 of 220 bins."
     result.tracks[-1].depth[-(-contigs.starts[-1] // result.tracks[-1].bin_width) :] = 1.8
     result.profile.findings.append(finding(CHICKEN, "not_detected", reads=0, genome_share_high=3.21e-5))
     return result

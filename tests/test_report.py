@@ -12,6 +12,7 @@ from made_reports import (
     CATTLE,
     HORSE,
     PIG,
+    ZEBU,
     assembly,
     contigs_of_lengths,
     finding,
@@ -56,15 +57,16 @@ def test_the_verdict_comes_first_in_plain_words(page):
         "and Equus caballus (horse) at 0.050 %. Found, but not declared: Equus caballus (horse)."
     )
     assert "Declared, but not tested: deer." in verdict
-    assert "Not counted as present: Anas platyrhynchos (duck)." in verdict
+    assert "Matches to 1 other species were examined and rejected" in verdict
+    assert "duck" not in verdict
     assert "Unassigned 10.0 %" in verdict
 
 
 def test_the_page_has_the_findings_the_sheet_and_the_provenance(page):
     findings = text_of(page, "findings")
     assert "Present 80.0 % 78.4\N{EN DASH}81.6 % 320,000 99.7 % 99 %" in findings
-    assert "Its reads lie in 2 of 220 bins" in findings
-    assert "Gallus gallus (chicken) 0.0033 %" in findings
+    assert "Its reads lie in 2 of 220 bins" in text_of(page, "rejected")
+    assert "Gallus gallus (chicken) Not detected 0.0033 %" in findings
     for fact in ("lot L-17", "Trimmed 1.2 %", "Duplicates 0.40 %", "Insert size 330 bases"):
         assert fact in text_of(page, "reads")
     assert "Database id 0123456789abcdef metashard 1.2.3" in text_of(page, "provenance")
@@ -83,13 +85,28 @@ def test_the_bytes_depend_on_the_arguments_alone():
 
 
 def test_doubtful_findings_stay_out_of_the_headline():
-    findings = [finding(BOS, "ambiguous", 1.0, blank_reads=90, blank_flag="likely"), finding(HORSE, "relative")]
+    findings = [finding(BOS, "ambiguous", 1.0, blank_reads=90, blank_flag="a blank has 90"), finding(HORSE, "relative")]
     page = made("doubt", findings).page()
     verdict = text_of(page, "verdict")
     assert verdict.startswith("The sample contains DNA that could not be traced to a single species")
     assert "could explain Bos" in verdict
     assert "Relative of Equus caballus" in text_of(page, "findings")
-    assert "Reads in the blanks: 90" in text_of(page, "findings")
+    assert "Caution: a blank has 90." in text_of(page, "findings")
+
+
+def test_a_target_without_a_finding_of_its_own_is_never_called_found():
+    findings = [
+        finding(BOS, "ambiguous", 1.0, members=[CATTLE, ZEBU]),
+        finding(ZEBU, "ambiguous", reads=0, genome_share_high=1.0, members=[ZEBU]),
+        finding(HORSE, "rejected", genome_share_high=0.001),
+    ]
+    result, declared = made("beef", findings), [Declared("Bos taurus")]
+    verdict = text_of(result.page(declared), "verdict")
+    assert "not resolved to one species: Bos. Looked for, and neither confirmed nor excluded: Bos indicus" in verdict
+    assert "Looked for and not detected: Equus caballus" in verdict
+    assert "not declared" not in verdict
+    assert "(horse) Rejected 0.10 %" in text_of(result.page(), "findings")
+    assert "Undeclared" not in text_of(overview([result], declared={"beef": declared}), "declared")
 
 
 def test_hits_claims_no_presence_and_has_no_browser():

@@ -196,7 +196,7 @@ def test_the_run_table_sorts_and_filters(page):
     assert page.texts("#matrix td") == ["90.0 U", "", "", "70.0", "10.0", "30.0", "", "rel."]
     page["#matrix th:nth-child(3) button"].click()
     assert genera()[:2] == ["Equus", "Bos"]
-    page["#with-absent"].click()
+    page["#with-rejected"].click()
     page["#matrix th:first-child button"].click()
     assert genera()[:2] == ["Anas", "Bos"]
     page["#taxon-filter"].send_keys("cattle")
@@ -208,10 +208,14 @@ def test_the_run_table_sorts_and_filters(page):
 def test_a_run_of_100_samples_is_shown_in_pages(page):
     page.open(overview(large_run(100, 30)))
     first_page = page.texts("#matrix tbody th")
-    assert len(page.texts("#matrix thead th")) == 101
-    page["#next"].click()
+    page["[aria-label='Next taxa']"].click()
     assert len(page.texts("#matrix tbody th")) == len(first_page) > 0
     assert not set(first_page) & set(page.texts("#matrix tbody th"))
+    names = page.texts("#matrix thead th")[1:]
+    while (button := page["[aria-label='Next samples']"]).is_enabled():
+        button.click()
+        names += page.texts("#matrix thead th")[1:]
+    assert names == [f"stool_{number:03}" for number in range(100)]
 
 
 def test_a_sample_prints_on_numbered_a4_pages(page, sausage_page):

@@ -11,6 +11,7 @@ from metashard._inputs.tables import Row, Table, one_line, parse_number, read_ta
 
 KINDS = ("label", "calibrator")
 MAX_TOTAL = 1.02  # rounded shares may add up to a little over 1
+MAX_NAME_LENGTH = 300
 
 _OPTIONAL = ("taxid", "name", "share", "kind")
 
@@ -52,7 +53,7 @@ def _composition(table: Table, rows: list[Row]) -> list[Declared]:
     total = 0.0
     for row in rows:
         taxon, share = one_line(row["taxid"] or row["name"]), _share(table, row)
-        if not taxon:
+        if not taxon or len(taxon) > MAX_NAME_LENGTH:
             raise table.error(row, "no taxon; give a taxid or a scientific name")
         if (first := lines.setdefault(taxon.casefold(), row.line)) != row.line:
             raise table.error(row, f"{taxon[:80]!r} is already declared on line {first}; give it one row a sample")

@@ -53,7 +53,7 @@ def difference_histogram(observed: list[int], expected: list[float]) -> Histogra
         return None
     series = [np.array(counts) / sum(counts) for counts in (observed, expected) if sum(counts) > 0]
     needed = max(int(np.searchsorted(np.cumsum(shares), 0.99)) + 2 for shares in series)
-    bars = min(max(needed, MIN_CLASSES), len(observed))
+    bars = max(min(needed, len(observed)), MIN_CLASSES)
     folded = [np.bincount(np.minimum(np.arange(len(shares)), bars - 1), shares, bars) for shares in series]
     top = min(_round_up(max(shares.max() for shares in folded)), 1.0)
     step = _round_up(bars / 6, (1, 2, 5))

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache
 
 from metashard._inputs.declared import Declared
 from metashard._profile.result import COUNTED, Finding, Profile
@@ -81,8 +81,9 @@ class Comparison:
 class Comparer:
     def __init__(self, facts: RunFacts) -> None:
         self._taxonomy = facts.taxonomy
-        within = facts.settings.get("share_within")
-        self.clade = None if within is None else self._resolve(str(within))
+        self._resolve = cache(facts.taxonomy.find)
+        within = self._resolve(str(facts.settings.get("share_within") or ""))
+        self.clade = within and facts.taxonomy.species_of(within)
 
     def compare(self, profile: Profile, declared: list[Declared]) -> Comparison | None:
         if not declared or not profile.reads:
@@ -132,26 +133,6 @@ class Comparer:
     def _lineage(self, taxid: int) -> list[int]:
         return self._taxonomy.lineage(taxid) if taxid in self._taxonomy.taxa else [taxid]
 
-    def _resolve(self, typed: str) -> int | None:
-        if typed.isdecimal() and len(typed) < 20:
-            return int(typed) if int(typed) in self._taxonomy.taxa else None
-        taxids = self._taxids_by_name.get(_plain(typed), [])
-        # A subgenus often bears its genus' name; true homonyms cannot be told apart.
-        if taxids and (ancestor := self._taxonomy.common_ancestor(taxids)) in taxids:
-            return ancestor
-        return None
-
-    @cached_property
-    def _taxids_by_name(self) -> dict[str, list[int]]:
-        taxids = defaultdict(list)
-        for taxid, taxon in self._taxonomy.taxa.items():
-            taxids[_plain(taxon.name)].append(taxid)
-        return taxids
-
 
 def _claims_presence(entry: Declared | None) -> bool:
     return entry is not None and entry.share != 0
-
-
-def _plain(name: str) -> str:
-    return " ".join(name.replace("_", " ").casefold().split())

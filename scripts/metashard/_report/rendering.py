@@ -10,6 +10,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from metashard._report import wording
+from metashard._report.statuses import STATUSES
 
 _FOLDER = Path(__file__).parent
 
@@ -68,5 +69,5 @@ def _environment() -> Environment:
         setting=wording.setting,
         upper_bound=wording.upper_bound,
     )
-    environment.globals.update(interval=wording.interval, STATUSES=wording.STATUSES)
+    environment.globals.update(interval=wording.interval, STATUSES=STATUSES)
     return environment

@@ -11,6 +11,7 @@ from metashard._profile.result import COUNTED, Finding, Profile
 from metashard._report import RunFacts, wording
 from metashard._report.declarations import Comparer, Comparison
 from metashard._report.rendering import render, with_data
+from metashard._report.statuses import FOUND, STATUSES, as_reported, is_unmet_target
 
 COLOURS = 12  # as many as screen.css defines; the remaining taxa share a grey
 MAX_CALIBRATOR_LINES = 30
@@ -45,7 +46,7 @@ class Entry:
 
     @property
     def flagged(self) -> list[Finding]:
-        return [finding for finding in self.having(*COUNTED, "relative") if finding.blank_flag]
+        return [finding for finding in self.having(*FOUND) if finding.blank_flag]
 
     @property
     def unassigned(self) -> float | None:
@@ -63,11 +64,11 @@ def draw_run(
     declared: dict[str, list[Declared]],
 ) -> str:
     comparer = Comparer(facts)
-    entries = [
-        Entry(sample, profiles[sample.name], comparer.compare(profiles[sample.name], declared.get(sample.name, [])))
-        for sample in samples
-        if sample.name in profiles and sample.name not in failures
-    ]
+    entries = []
+    for sample in samples:
+        if sample.name in profiles and sample.name not in failures:
+            profile = as_reported(profiles[sample.name])
+            entries.append(Entry(sample, profile, comparer.compare(profile, declared.get(sample.name, []))))
     finished = {entry.sample.name for entry in entries}
     legend = _most_abundant(entries)
     warnings = defaultdict(list)
@@ -76,7 +77,7 @@ def draw_run(
             warnings[warning].append(entry)
     page = render(
         "run.html",
-        ("format.js", "matrix.js"),
+        ("format.js", "matrix.js") if entries else (),
         samples=samples,
         entries=entries,
         failed=[(sample, failures.get(sample.name, "no result")) for sample in samples if sample.name not in finished],
@@ -114,7 +115,7 @@ def _segments(entry: Entry, legend: dict[int, Finding]) -> list[Segment]:
 def _matrix(entries: list[Entry]) -> dict[str, Any]:
     """Sparse: a cell is its column, status, genome share, upper bound, read share, reads and marks."""
     rows: dict[tuple[int, bool], dict[str, Any]] = {}
-    statuses = list(wording.STATUSES)
+    statuses = list(STATUSES)
     for column, entry in enumerate(entries):
         undeclared = set(map(id, entry.comparison.undeclared if entry.comparison else ()))
         # The script keeps a sample's first cell of a row, so the stronger status leads.
@@ -131,9 +132,9 @@ def _matrix(entries: list[Entry]) -> dict[str, Any]:
                     "cells": [],
                 },
             )
-            bound = finding.genome_share_high if finding.status == "not_detected" else None
+            bound = finding.genome_share_high if is_unmet_target(finding) else None
             shares = map(_short, (finding.genome_share, bound, finding.read_share))
-            marks = "U" * (id(finding) in undeclared) + "B" * bool(finding.blank_flag)
+            marks = "U" * (id(finding) in undeclared) + "B" * bool(finding.blank_flag and finding.status in FOUND)
             row["cells"].append([column, statuses.index(finding.status), *shares, finding.reads, marks])
     return {
         "samples": [{"name": entry.sample.name, "link": entry.link, "blank": entry.sample.blank} for entry in entries],

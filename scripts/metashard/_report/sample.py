@@ -12,7 +12,7 @@ from metashard._profile.tracks import Track
 from metashard._report import RunFacts, browser_data, charts
 from metashard._report.declarations import Comparer
 from metashard._report.rendering import as_json, render, with_data
-from metashard._report.wording import STATUSES
+from metashard._report.statuses import FOUND, STATUSES, as_reported, is_unmet_target
 
 MAX_PAGE_BYTES = 9_500_000
 OPEN_CARDS = 30  # more would print as a book
@@ -37,6 +37,7 @@ def draw_sample(
     facts: RunFacts,
     declared: list[Declared],
 ) -> str:
+    profile = as_reported(profile)
     comparer = Comparer(facts)
     comparison = comparer.compare(profile, declared)
     undeclared = set(map(id, comparison.undeclared if comparison else ()))
@@ -65,6 +66,8 @@ def draw_sample(
         profile=profile,
         facts=facts,
         cards=cards,
+        found=[card for card in cards if card.finding.status in FOUND],
+        targets=[card.finding for card in cards if is_unmet_target(card.finding)],
         charted=[card for card in cards if card.differences or card.strip],
         by_status={status: [card for card in cards if card.finding.status == status] for status in STATUSES},
         comparison=comparison,

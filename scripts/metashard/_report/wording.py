@@ -1,19 +1,10 @@
-"""Numbers, statuses and species as a reader who is no bioinformatician wants them."""
+"""Numbers and species as a reader who is no bioinformatician wants them."""
 
 import math
 from collections.abc import Callable
 
 UNDEFINED = "\N{EN DASH}"
 _SPACE = "\N{NO-BREAK SPACE}"
-
-# In the order of the pages: a label and its meaning.
-STATUSES = {
-    "present": ("Present", "The species is in the sample."),
-    "ambiguous": ("Ambiguous", "One of several species that these reads cannot separate."),
-    "relative": ("Relative", "Something near this taxon that the database lacks; not the taxon itself."),
-    "rejected": ("Rejected", "Reads match, but another species or one spot of the assembly explains them."),
-    "not_detected": ("Not detected", "A target without evidence of presence."),
-}
 
 # A database keeps scientific names only.
 _COMMON_NAMES = {
@@ -62,8 +53,8 @@ def percent(share: float | None, decimals: int | None = None) -> str:
     return f"{_points(share, round)}{_SPACE}%"
 
 
-def upper_bound(share: float) -> str:
-    return f"{_points(share, math.ceil)}{_SPACE}%" if math.isfinite(share) else UNDEFINED
+def upper_bound(share: float | None) -> str:
+    return UNDEFINED if share is None or not math.isfinite(share) else f"{_points(share, math.ceil)}{_SPACE}%"
 
 
 def interval(low: float | None, high: float | None) -> str:

@@ -1,10 +1,34 @@
-// The taxon-by-sample table. It draws one page of rows at a time, which keeps a large run quick.
+// The taxon-by-sample table. It draws one page at a time, which keeps a large run quick.
 
-const CELLS_PER_PAGE = 2000;
+const PAGE_ROWS = 30;
+const PAGE_COLUMNS = 20;
 const PRINTED_COLUMNS = 9;
 const PRINTED_ROWS = 200;
 const BY_NAME = "name";
 const BY_TOTAL = "total";
+
+class Pages {
+  constructor(place, noun, size, redraw) {
+    Object.assign(this, { noun, size, first: 0 });
+    [this.previous, this.next, this.label] = place.children;
+    const turn = (step) => () => {
+      this.first += step;
+      redraw();
+    };
+    this.previous.onclick = turn(-size);
+    this.next.onclick = turn(size);
+  }
+
+  current(items) {
+    if (this.first >= items.length) this.first = 0;
+    const last = Math.min(this.first + this.size, items.length);
+    this.label.textContent = `${this.noun}: ${last ? `${this.first + 1}\u2013${last} of ${count(items.length)}` : "none"}`;
+    this.previous.disabled = !this.first;
+    this.next.disabled = last === items.length;
+    this.label.parentNode.hidden = last > 0 && items.length <= this.size;
+    return items.slice(this.first, last);
+  }
+}
 
 class Matrix {
   constructor({ samples, statuses, rows }) {
@@ -18,9 +42,9 @@ class Matrix {
     });
     this.order = { by: BY_TOTAL, descending: true };
     byId("taxon-filter").oninput = byId("sample-filter").oninput = () => this.select();
-    byId("measure").onchange = byId("with-absent").onchange = () => this.select();
-    byId("previous").onclick = () => this.draw(this.first - this.pageRows);
-    byId("next").onclick = () => this.draw(this.first + this.pageRows);
+    byId("measure").onchange = byId("with-rejected").onchange = () => this.select();
+    this.rowPages = new Pages(byId("taxon-pages"), "Taxa", PAGE_ROWS, () => this.draw());
+    this.columnPages = new Pages(byId("sample-pages"), "Samples", PAGE_COLUMNS, () => this.draw());
     window.addEventListener("beforeprint", () => this.#drawForPaper());
     this.select();
   }
@@ -28,7 +52,7 @@ class Matrix {
   // Apply the filters and the order.
   select() {
     const [taxonText, sampleText] = ["taxon-filter", "sample-filter"].map((id) => byId(id).value.trim().toLowerCase());
-    const withAbsent = byId("with-absent").checked;
+    this.withRejected = byId("with-rejected").checked;
     this.measure = byId("measure").value;
     this.columns = this.samples.filter((sample) => sample.name.toLowerCase().includes(sampleText));
     const visible = new Set(this.columns.map((sample) => sample.column));
@@ -40,7 +64,7 @@ class Matrix {
       for (const [column, cell] of row.cells) {
         if (!visible.has(column)) continue;
         total += this.#value(cell);
-        wanted ||= withAbsent || isFound(cell);
+        wanted ||= this.#isShown(cell);
       }
       if (wanted) keyed.push({ row, total, key: by === BY_TOTAL ? total : this.#value(row.cells.get(by)) });
     }
@@ -48,19 +72,13 @@ class Matrix {
     const compare = by === BY_NAME ? (a, b) => byName(a.row.name, b.row.name) : (a, b) => a.key - b.key;
     keyed.sort((a, b) => (descending ? -1 : 1) * compare(a, b) || b.total - a.total);
     this.selected = keyed.map(({ row }) => row);
-    this.pageRows = clamp(Math.floor(CELLS_PER_PAGE / this.columns.length), 10, 100);
-    this.draw(0);
+    this.rowPages.first = 0;
+    this.draw();
   }
 
-  draw(first) {
-    const all = this.selected.length;
-    const last = Math.min(first + this.pageRows, all);
-    this.first = first;
-    byId("matrix").replaceChildren(this.#table(this.selected.slice(first, last), this.columns));
-    byId("shown").textContent = all ? `Taxa ${first + 1}\u2013${last} of ${count(all)}` : "No taxon to show.";
-    byId("previous").disabled = !first;
-    byId("next").disabled = last === all;
-    byId("previous").hidden = byId("next").hidden = all <= this.pageRows;
+  draw() {
+    const table = this.#table(this.rowPages.current(this.selected), this.columnPages.current(this.columns));
+    byId("matrix").replaceChildren(table);
   }
 
   // Paper does not scroll, so the samples go in blocks.
@@ -72,10 +90,15 @@ class Matrix {
     const width = Math.ceil(this.columns.length / Math.ceil(this.columns.length / PRINTED_COLUMNS));
     for (let at = 0; at < this.columns.length; at += width) {
       const columns = this.columns.slice(at, at + width);
-      const rows = this.selected.slice(0, PRINTED_ROWS).filter((row) => columns.some(({ column }) => row.cells.has(column)));
+      const rows = this.selected.slice(0, PRINTED_ROWS).filter((row) => columns.some(({ column }) => this.#isShown(row.cells.get(column))));
       blocks.push(this.#table(rows, columns));
     }
     byId("printed-matrix").replaceChildren(...blocks);
+  }
+
+  // A rejected target has a bound, and always shows.
+  #isShown(cell) {
+    return Boolean(cell) && (this.withRejected || cell.status !== "rejected" || cell.bound !== null);
   }
 
   #value(cell) {
@@ -89,8 +112,8 @@ class Matrix {
     );
     const head = element("thead", {}, element("tr", {}, this.#heading("Taxon", BY_NAME), ...headings));
     const table = element("table", { className: "matrix" }, head, element("tbody", {}, ...body));
-    table.style.minWidth = `${16 + 4.4 * columns.length}rem`;
-    table.style.maxWidth = `${16 + 9 * columns.length}rem`;
+    table.style.minWidth = `${14 + 3.8 * columns.length}rem`;
+    table.style.maxWidth = `${14 + 9 * columns.length}rem`;
     return table;
   }
 
@@ -108,7 +131,7 @@ class Matrix {
 
   #cell(cell) {
     const made = document.createElement("td");
-    if (!cell) return made;
+    if (!this.#isShown(cell)) return made;
     made.className = cell.status + (cell.marks ? " marked" : "");
     made.textContent = `${this.#text(cell)} ${cell.marks}`.trim();
     const share = this.measure === "reads" ? cell.readShare : cell[this.measure];
@@ -119,9 +142,10 @@ class Matrix {
   }
 
   #text(cell) {
-    if (cell.status === "rejected") return "rej.";
-    if (cell.status === "not_detected") {
-      return this.measure === "genomeShare" && cell.bound !== null ? `<${points(cell.bound, Math.ceil)}` : "not det.";
+    if (!isFound(cell)) {
+      const doubt = cell.status === "not_excluded" ? "?" : "";
+      if (this.measure === "genomeShare" && cell.bound !== null) return `<${points(cell.bound, Math.ceil)}${doubt}`;
+      return doubt || (cell.status === "rejected" ? "rej." : "n.d.");
     }
     const value = cell[this.measure];
     if (value === null) return cell.status === "relative" ? "rel." : cell.status === "ambiguous" ? "found?" : "found";
@@ -129,7 +153,7 @@ class Matrix {
   }
 }
 
-const isFound = (cell) => cell.status !== "rejected" && cell.status !== "not_detected";
+const isFound = (cell) => ["present", "ambiguous", "relative"].includes(cell.status);
 
 function taxonCell({ name, common, rank, relative, taxid }) {
   const italic = ["species", "genus", "subgenus"].includes(rank);
