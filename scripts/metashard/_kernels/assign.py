@@ -12,6 +12,7 @@ from metashard._kernels.units import (
     class_factor,
     class_of,
     common_ancestor,
+    differences_of,
     genome_of,
     is_single_copy,
     label_in,
@@ -72,7 +73,8 @@ def assign(
                 if is_single_copy(groups, group, anchor):
                     bin_ = groups.bin_starts[group] + (anchor >> groups.bin_shifts[group])
                     depths.units[bin_] += weight
-                    depths.bases[bin_] += weight * units.bases[unit]
+                    boost = model.boosts[class_of(differences_of(rows, placed), factor)]
+                    depths.bases[bin_] += weight * units.bases[unit] * boost >> 12
             if model.nodes[group] >= 0 and weight >= PLAUSIBLE:
                 node = model.nodes[group] if node < 0 else common_ancestor(tree, node, model.nodes[group])
                 assigned += weight

@@ -49,6 +49,7 @@ class Model(NamedTuple):
     priors: I64  # of each group; 0 for one that is rejected
     odds: I64  # in ONE: the factor for each difference more than the best group has
     weights: I32  # (groups, CLASSES) in ONE: that a unit is the group's own
+    boosts: I32  # (CLASSES,) in ONE: how many units one stands for, as the sketch misses some that differ so much
     nodes: I32  # each group's node of the tree; -1 for one that takes no reads
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from metashard._database.database import OpenDatabase
 from metashard._kernels.bundles import ONE, Depths, Groups, Model
-from metashard._kernels.layout import FIELD_MASK
+from metashard._kernels.layout import F64, FIELD_MASK, Sketch
 from metashard._kernels.native import kernel
 from metashard._profile.groups import Group, Ties
 from metashard._profile.merged import MergedHits, PerThread
@@ -17,6 +17,8 @@ from metashard._profile.presence import Library, Outcome, Verdict
 from metashard._profile.reads_table import ReadSink
 
 EM_ROUNDS = 30
+INDEPENDENT_FEATURES = 0.6  # features overlap, and windows are offset; from simulated reads of 60 to 300 bases
+MAX_BOOST = 3
 STRANGER_PRIOR = 0.01  # of its units: a stranger takes the reads that prefer it, and few of the ties
 
 _assign = kernel("assign.assign")
@@ -48,9 +50,10 @@ def assign_reads(
     model = Model(
         np.array([round(256 * prior) for prior in _priors(ties, groups, verdicts)], np.int64),
         np.array(
-            [round(ONE * min(max(3 * verdict.peak.mean / library.scale, 0.01), 0.3)) for verdict in verdicts], np.int64
+            [round(ONE * min(max(verdict.peak.mean / library.scale, 0.002), 0.3)) for verdict in verdicts], np.int64
         ),
         np.array([np.rint(ONE * verdict.weights) for verdict in verdicts], np.int32),
+        np.rint(ONE * _boosts(hits, database.sketch)).astype(np.int32),
         np.array([nodes.number[taxon_of(group, database)] if ok else -1 for group, ok in zip(groups, found)], np.int32),
     )
     bins = int(bundled.bin_starts[-1])
@@ -72,6 +75,17 @@ def assign_reads(
         reads += counts
         sink.write(rows)
     return Assignment(Depths(*(np.sum(arrays, axis=0) for arrays in zip(*sums.all))), nodes.by_taxid(reads))
+
+
+def _boosts(hits: MergedHits, sketch: Sketch) -> F64:
+    """One over the chance that a read with so many differences keeps a feature of its place."""
+    totals, k = hits.totals, sketch.kmer_length
+    if totals.pieces > totals.reads or not totals.reads:  # a long read's pieces count whether they match or not
+        return np.ones(CLASSES)
+    kmers = (totals.compared_bases - (totals.reads + totals.pairs - totals.merged_pairs) * (k - 1)) / totals.reads
+    tries = max(INDEPENDENT_FEATURES * kmers * sketch.sketch_size / (sketch.window_length - k + 1), 1)
+    intact = [max(1 - differences / hits.scale, 0) ** k for differences in range(CLASSES)]
+    return np.array([1 / max(1 - (1 - chance) ** tries, 1 / MAX_BOOST) for chance in intact])
 
 
 def _priors(ties: Ties, groups: list[Group], verdicts: list[Verdict]) -> list[float]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from metashard._kernels.bundles import CLASSES
 from metashard._kernels.layout import F64, I64
 from metashard._profile.evidence import GroupEvidence
 
@@ -41,11 +42,16 @@ def _shared_variants(evidence: GroupEvidence, source: Source) -> F64:
 def _missing_places(own: I64, seen: I64, source: Source) -> F64:
     """Up to each class: reads whose own place is a gap or masked. They differ as the source's other reads do here."""
     own_above, seen_above = own.sum() - own.cumsum(), seen.sum() - seen.cumsum()
-    most = MAX_MISSING + MISSING_PER_DIVERGENCE * source.divergence
-    return np.minimum(SHAPE_MARGIN * (own_above + 1) / np.maximum(seen_above, 1), most) * seen.cumsum()
+    # The highest classes may hold mostly another source's reads, so take the rate in the next few as well.
+    ends = np.minimum(2 * np.arange(CLASSES) + 6, CLASSES - 1)
+    nearby = (own_above - own_above[ends]) / np.maximum(seen_above - seen_above[ends], 1)
+    rates = np.maximum((own_above + 1) / np.maximum(seen_above, 1), nearby)
+    return np.minimum(SHAPE_MARGIN * rates, MAX_MISSING + MISSING_PER_DIVERGENCE * source.divergence) * seen.cumsum()
 
 
 def has_own_reads(evidence: GroupEvidence, source: Source, amplicon_errors: float | None) -> bool:
+    if not evidence.seen.any():
+        return True
     own = evidence.clear + evidence.lone
     allowed = _shared_variants(evidence, source) + _missing_places(own, evidence.seen, source)
     if amplicon_errors is not None:  # one difference may be all that tells two amplicons apart
@@ -62,7 +68,7 @@ def foreign_units(evidence: GroupEvidence, source: Source, first_class: int) -> 
     allowed = (
         rate * evidence.seen[first_class:].sum() + variants[-1] - (variants[first_class - 1] if first_class else 0)
     )
-    return int(units) if exceeds(units, allowed) else 0
+    return int(units) if exceeds(units, allowed) or not (first_class or evidence.seen.any()) else 0
 
 
 def expected_leak(own: I64, seen: I64) -> F64:
