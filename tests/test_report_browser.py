@@ -224,7 +224,8 @@ def test_a_sample_prints_on_numbered_a4_pages(page, sausage_page):
     assert len(sheets) <= 3
     assert "Found, but not declared" in sheets[0]
     for number, sheet in enumerate(sheets, 1):
-        assert sheet.split()[-7:] == ["Species", "report:", "sausage", "Page", str(number), "of", str(len(sheets))]
+        footer = f"Species report: sausage Database {FACTS.database_id} Page {number} of {len(sheets)}"
+        assert " ".join(sheet.split()).endswith(footer)
     assert "Depth browser" not in "".join(sheets)
     page["#zoom-in"].click()
     assert "Strongest bins in sight" in "".join(page.printed())
