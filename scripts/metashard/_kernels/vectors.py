@@ -10,9 +10,9 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
-from metashard._kernels.machine import call_llvm
+from metashard._kernels.machine import call_llvm, intrinsic
 
 
 class Vector(types.Type):

@@ -5,6 +5,7 @@ import numpy as np
 from metashard._database.database import OpenDatabase
 from metashard._inputs.entries import Sample
 from metashard._kernels.bundles import ONE, Groups
+from metashard._kernels.layout import PIECE_BASES, UNIT_PIECES
 from metashard._profile import clades
 from metashard._profile.assignment import assign_reads
 from metashard._profile.evidence import GroupEvidence, gather_evidence
@@ -28,7 +29,8 @@ def profile_by_alignment(
     totals = hits.totals
     library = Library(
         hits.scale,
-        min(totals.compared_bases / max(totals.reads, 1), 4000),
+        min(totals.compared_bases / max(totals.reads, 1), UNIT_PIECES * PIECE_BASES),
+        hits.units_per_read,
         totals.error_rate,
         is_noisy=sample.platform in ("nanopore", "pacbio"),
         is_amplicon=sample.library == "amplicon",

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from metashard._database.database import OpenDatabase
-from metashard._kernels.bundles import ONE, Depths, Groups, Model
+from metashard._kernels.bundles import CLASSES, ONE, Depths, Groups, Model
 from metashard._kernels.layout import F64, FIELD_MASK, Sketch
 from metashard._kernels.native import kernel
 from metashard._profile.groups import Group, Ties

@@ -20,7 +20,7 @@ class Breadth(NamedTuple):
     piled: int  # units that were left out, in bins far deeper than the others
 
 
-def measure_breadth(evidence: GroupEvidence, last_class: int) -> Breadth:
+def measure_breadth(evidence: GroupEvidence, last_class: int, units_per_read: float) -> Breadth:
     reached = evidence.best_in_bin >= CLASSES - last_class
     if not reached.any():
         return Breadth(0.0, 0, 0.0, 0)
@@ -29,7 +29,7 @@ def measure_breadth(evidence: GroupEvidence, last_class: int) -> Breadth:
     piled = int(evidence.placed_in_bin[piles].sum())
     reached &= ~piles
     distinct = evidence.fragments / evidence.owned.sum()
-    units = max((evidence.placed[: last_class + 1].sum() - piled) * distinct, reached.sum())
+    units = max((evidence.placed[: last_class + 1].sum() - piled) * distinct, reached.sum()) / units_per_read
     territory = np.where(piles, 0, evidence.territory)
     bins = max(min(units / 1.5, MAX_BINS, territory.sum() / MIN_BIN_WORDS), 1)
     # Bins of about equal territory.

@@ -12,7 +12,7 @@ from metashard._profile.assignment import taxon_of
 from metashard._profile.depth import Estimate, poisson_upper, robust_depth, shares_of
 from metashard._profile.evidence import GroupEvidence
 from metashard._profile.groups import Group
-from metashard._profile.peaks import distribution, lowest_peak
+from metashard._profile.peaks import distribution, lowest_peak, mean_of
 from metashard._profile.presence import Library, Outcome, Verdict
 from metashard._profile.result import COUNTED, Finding, in_table_order
 from metashard._profile.targets import lies_within, unmet_targets
@@ -99,15 +99,20 @@ class Findings:
         if self._library.is_amplicon:
             return Estimate(units, 1 / units)
         even = Estimate(units * self._library.unit_bases / self._database.genomes[case.group.genome].bases, 1 / units)
-        return robust_depth(case.units_by_bin, case.bases_by_bin, case.evidence.territory) or even
+        depth, variance = robust_depth(case.units_by_bin, case.bases_by_bin, case.evidence.territory) or even
+        # The further the sampled genome is from the reference, the less surely it holds the same sequence.
+        return Estimate(depth, max(variance, self._library.units_per_read / units) + case.verdict.divergence**2)
 
     def _row(self, case: Case, taxid: int, status: str, reads: int, reason: str) -> Finding:
         verdict, taxon = case.verdict, self._database.taxonomy[taxid]
         differences = case.evidence.owned
-        member = (self._library.error_rate + verdict.max_divergence / 3) * self._library.scale
+        member = self._library.typical_differences(verdict.max_divergence)
         expected = differences.sum() * distribution(verdict.peak.mean if status in COUNTED else member)
         classes = (
             int(max(np.flatnonzero(differences).max(initial=0), np.flatnonzero(expected >= 0.05).max(initial=0))) + 1
+        )
+        divergence = (
+            self._library.divergence(lowest_peak(differences).mean) if status == "rejected" else verdict.divergence
         )
         return Finding(
             taxid,
@@ -116,7 +121,7 @@ class Findings:
             status,
             reads,
             read_share=reads / self._reads,
-            identity=1 - verdict.divergence if verdict.peak.units else None,
+            identity=1 - divergence,
             breadth=verdict.breadth.ratio if verdict.breadth else None,
             reason=reason,
             fragments=verdict.fragments if status in COUNTED else case.evidence.fragments,
@@ -176,7 +181,7 @@ class Findings:
             taxid = self._database.taxonomy[taxid].parent
         divergence = shown.verdict.divergence
         if shown.verdict.outcome is Outcome.FOUND:
-            divergence = self._library.divergence(lowest_peak(shown.evidence.placed * (shown.verdict.weights == 0)))
+            divergence = self._library.divergence(mean_of(shown.evidence.placed * (shown.verdict.weights == 0)))
         reason = reasons.for_relative(self._names(members), divergence, shown.verdict.max_divergence)
         row = self._row(
             shown, taxid, "relative", min(sum(case.verdict.foreign_units for case in cases), self._reads), reason

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -65,7 +66,7 @@ def hand_down(direct_reads: dict[int, int], taxonomy: Taxonomy, leaves: set[int]
     for taxid, reads in own.items():
         lineage = taxonomy.lineage(taxid)
         below.update(dict.fromkeys(lineage, reads))
-        for parent, child in zip(lineage, lineage[1:]):
+        for parent, child in pairwise(lineage):
             children[parent].add(child)
     estimates, pending = {}, [(ROOT, 0)] if own else []
     while pending:

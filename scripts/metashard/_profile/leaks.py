@@ -25,7 +25,7 @@ class Source:
     private: float  # differences in a unit that are their references' own, and that a sister may therefore lack
 
 
-def exceeds(observed: F64 | I64, allowed: F64) -> np.ndarray:
+def exceeds(observed: F64 | I64, allowed: F64 | I64) -> np.ndarray:
     return 2 * (np.sqrt(observed) - np.sqrt(allowed)) >= SIGMAS
 
 

@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from metashard._kernels.bundles import ONE, Units
-from metashard._kernels.layout import I32, Candidates
+from metashard._kernels.layout import I32, UNIT_PIECES, Candidates
 from metashard._kernels.native import kernel
 from metashard._reads.split import ReadTotals
 from metashard._store import Block
@@ -38,6 +38,11 @@ class MergedHits:
             if has_long_reads
             else min(max(self.totals.compared_bases // max(self.totals.reads, 1), 30), MAX_SCALE)
         )
+
+    @property
+    def units_per_read(self) -> float:
+        """Roughly, for the read that a random base lies in, taking read lengths as exponential."""
+        return max(2 * self.totals.pieces / max(self.totals.reads, 1) / UNIT_PIECES, 1)
 
     @property
     def worst(self) -> float:

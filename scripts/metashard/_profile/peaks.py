@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from metashard._kernels.bundles import CLASSES
-from metashard._kernels.layout import F64
+from metashard._kernels.layout import F64, I64
 
 SHAPE = 5  # the variance is mean + mean**2 / SHAPE, as some sequence changes faster than other
 _CLASSES = np.arange(CLASSES)
@@ -35,7 +35,11 @@ def distribution(mean: float) -> F64:
     return terms / math.fsum(terms)
 
 
-def lowest_peak(counts: F64) -> Peak:
+def mean_of(counts: F64 | I64) -> float:
+    return math.fsum((counts * _CLASSES).tolist()) / (math.fsum(counts.tolist()) or 1)
+
+
+def lowest_peak(counts: F64 | I64) -> Peak:
     """Shift a window upward from the best tenth of the units until it rests, so that a stranger's are left out."""
     totals, moments = counts.cumsum(), (counts * _CLASSES).cumsum()
     if totals[-1] <= 0:

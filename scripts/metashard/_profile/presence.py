@@ -7,15 +7,16 @@ from enum import Enum, auto
 import numpy as np
 
 from metashard._kernels.bundles import CLASSES
-from metashard._kernels.layout import F64
+from metashard._kernels.layout import F64, I64
 from metashard._profile import leaks
 from metashard._profile.breadth import Breadth, measure_breadth
 from metashard._profile.evidence import GroupEvidence
-from metashard._profile.peaks import Peak, last_class, lowest_peak
+from metashard._profile.peaks import Peak, last_class, lowest_peak, mean_of
 from metashard._settings import Settings
 
 MIN_FOREIGN_SHARE = 0.1  # beside a species that is present, of its own reads
 MIN_UNITS_TO_FIT = 20
+MOSAIC_DIVERGENCE = 0.03  # species that may differ by more have strains
 
 
 class Outcome(Enum):
@@ -32,6 +33,7 @@ class Library:
 
     scale: int  # differences are counted per so many bases
     unit_bases: float
+    units_per_read: float
     error_rate: float
     is_noisy: bool  # long reads, whose qualities understate their errors the more, the worse they are
     is_amplicon: bool
@@ -40,8 +42,17 @@ class Library:
     def tolerance(self) -> float:
         return self.error_rate * min(0.15 + 10 * self.error_rate, 1) if self.is_noisy else 0.0
 
-    def divergence(self, peak: Peak) -> float:
-        return max(peak.mean / self.scale - self.error_rate, 0.0)
+    @property
+    def units_per_fragment(self) -> float:
+        """One long read is one molecule, while a contig stands for many."""
+        return self.units_per_read if self.is_noisy else 1
+
+    def typical_differences(self, limit: float) -> float:
+        """Of a member of a species that may differ by `limit`."""
+        return (self.error_rate + self.tolerance + limit / 3) * self.scale
+
+    def divergence(self, differences: float) -> float:
+        return max(differences / self.scale - self.error_rate, 0.0)
 
 
 @dataclass(frozen=True)
@@ -69,7 +80,10 @@ def judge_all(
         private = (divergence + library.is_noisy * library.error_rate) * library.unit_bases / 2
         source = leaks.Source(divergence, private)
         verdicts.append(verdict := judge(group, source, limit, library, settings))
-        divergences[at] = min(verdict.divergence, limit) if verdict.outcome in (Outcome.FOUND, Outcome.DISTANT) else 0
+        if verdict.outcome in (Outcome.FOUND, Outcome.DISTANT):
+            # A strain is a mosaic, and the tail of its differences is where it leaks. An animal's tail is repeats.
+            whole = library.divergence(mean_of(group.placed * verdict.weights)) if limit > MOSAIC_DIVERGENCE else 0
+            divergences[at] = min(max(verdict.divergence, whole), limit)
     return verdicts
 
 
@@ -78,37 +92,44 @@ def judge(evidence: GroupEvidence, source: leaks.Source, limit: float, library: 
     fitted = own if library.is_amplicon or evidence.placed.sum() < MIN_UNITS_TO_FIT else evidence.placed
     leak = leaks.expected_leak(fitted, evidence.seen)
     peak = lowest_peak(np.maximum(fitted - leak, 0))
-    divergence = library.divergence(peak)
+    divergence = library.divergence(peak.mean)
     is_distant = divergence > limit + library.tolerance
 
     cutoff = min(int(3 * (peak.mean + limit * library.scale)), CLASSES - 2)
     foreign = leaks.foreign_units(evidence, source, 0 if is_distant else cutoff + 1)
     if not is_distant and (foreign < MIN_FOREIGN_SHARE * peak.units or library.is_amplicon):
         foreign = 0
-    expected = peak.expected()
-    kept = np.minimum(expected, fitted) if foreign else np.maximum(np.minimum(expected, fitted), fitted - 2 * leak)
-    weights = np.where(fitted > 0, kept / np.maximum(fitted, 1), np.minimum(expected / (2 * leak + 1e-9), 1))
-    if not foreign:
-        weights[(fitted == 0) & (leak < 0.1)] = 1
+    weights = _weights(fitted, peak.expected(), leak, foreign > 0)
     weights[cutoff + 1 :] = 0
     own_units = math.fsum((evidence.owned * weights).tolist())
-    fragments = round(own_units * evidence.fragments / max(evidence.owned.sum(), 1))
-    breadth = None if library.is_amplicon else measure_breadth(evidence, peak.last_class)
+    distinct = evidence.fragments / max(evidence.owned.sum(), 1) / library.units_per_fragment
+    fragments = round(own_units * distinct)
+    breadth = None if library.is_amplicon else measure_breadth(evidence, peak.last_class, library.units_per_read)
 
-    has_own = leaks.has_own_reads(evidence, source, library.error_rate if library.is_amplicon else None)
-    if not (has_own or (is_distant and foreign)) and leaks.exceeds(evidence.seen.sum(), own.sum() * 1.0):
+    amplicon_errors = library.error_rate if library.is_amplicon else None
+    is_leak = not (foreign if is_distant else leaks.has_own_reads(evidence, source, amplicon_errors))
+    is_few = (own_units if library.is_amplicon else fragments) < settings.min_fragments
+    if is_leak and evidence.seen.any() and (not is_few or leaks.exceeds(evidence.seen.sum(), own.sum())):
         outcome = Outcome.EXPLAINED
-    elif (own_units if library.is_amplicon else fragments) < settings.min_fragments:
+    elif is_few:
         outcome = Outcome.TOO_FEW
-    elif (breadth and breadth.ratio < settings.min_breadth) or (
-        breadth and breadth.piled and fragments - breadth.piled < settings.min_fragments > breadth.reached
-    ):
+    elif breadth and _is_patchy(breadth, settings):
         outcome = Outcome.PATCHY
     else:
         outcome = Outcome.DISTANT if is_distant else Outcome.FOUND
-    if outcome is Outcome.DISTANT:
-        foreign = int(evidence.owned.sum())
-    elif outcome is not Outcome.FOUND:
-        foreign = 0
-    credible = int(own[: last_class((library.error_rate + library.tolerance + limit / 3) * library.scale) + 1].sum())
+    foreign = {Outcome.FOUND: foreign, Outcome.DISTANT: int(evidence.owned.sum())}.get(outcome, 0)
+    credible = int(own[: last_class(library.typical_differences(limit)) + 1].sum())
     return Verdict(outcome, peak, divergence, limit, own_units, fragments, breadth, foreign, weights, credible)
+
+
+def _weights(observed: I64, expected: F64, leak: F64, has_stranger: bool) -> F64:
+    """What the peak expects is the group's own. So is the rest, unless a leak or a stranger accounts for it."""
+    if has_stranger:
+        return np.minimum(2 * expected / np.maximum(observed, 1), 1)
+    unexplained = np.maximum(observed - 2 * leak, expected)
+    return np.where(leak > 0, np.minimum(unexplained / np.maximum(observed, np.minimum(2 * leak, 1) + 1e-9), 1), 1)
+
+
+def _is_patchy(breadth: Breadth, settings: Settings) -> bool:
+    only_piles = breadth.piled and breadth.reached < settings.min_fragments
+    return bool(breadth.ratio < settings.min_breadth or only_piles)
