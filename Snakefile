@@ -18,9 +18,9 @@ else:
     include: "rules/common.smk"
 
     rule all:
+        default_target: True
         input:
             PLAN.targets,
-        default_target: True
 
     if PLAN.build:
 

@@ -37,3 +37,9 @@ onerror:
 
 def sample_threads(wildcards):
     return RUN.samples[wildcards.sample].threads
+
+
+def hit_table(level, node):
+    """Only the root of a chunk's tree stays, so that a new threshold reruns no query."""
+    path = RUN.hits("{sample}", "{chunk}", level, node)
+    return path if level == RUN.hit_tree.height else temp(path)

@@ -20,7 +20,8 @@ rule profile:
 rule gather:
     input:
         database=PLAN.awaited_database,
-        profiles=[path for sample in RUN.samples for path in RUN.profile_files(sample).values()],
+        # Not the reads: they are linked into place, and would then look newer than the outputs.
+        profiles=[RUN.profile_files(sample)[name] for sample in RUN.samples for name in ("profile", "tracks")],
     output:
         receipt=RUN.receipt,
         results=RUN.outputs,

@@ -1,9 +1,3 @@
-def hit_table(level, node):
-    """Only the root of a chunk's tree stays, so that a new threshold reruns no query."""
-    path = RUN.hits("{sample}", "{chunk}", level, node)
-    return path if level == RUN.hit_tree.height else temp(path)
-
-
 rule query:
     input:
         database=PLAN.awaited_database,

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+ERROR, WARNING = "metashard: error: ", "metashard: warning: "
+
 
 class MetashardError(Exception):
     """Bad input or a damaged file. The message is one line: the file, the cause and the remedy."""
@@ -24,8 +26,12 @@ def describe(error: MetashardError | OSError) -> str:
     return " ".join(str(error).splitlines())
 
 
+def report(message: str) -> None:
+    print(f"{ERROR}{message}", file=sys.stderr)
+
+
 def warn(message: str) -> None:
-    print(f"metashard: warning: {message}", file=sys.stderr)
+    print(f"{WARNING}{message}", file=sys.stderr)
 
 
 @contextmanager
@@ -33,5 +39,5 @@ def exit_on_error() -> Iterator[None]:
     try:
         yield
     except (MetashardError, OSError) as error:
-        print(f"metashard: error: {describe(error)}", file=sys.stderr)
+        report(describe(error))
         raise SystemExit(1) from None

@@ -64,4 +64,4 @@ def key_of(*values: Any) -> str:
 def file_digest(path: Path) -> str:
     """XXH3-128 of the file's bytes, as `xxhsum -H2` prints it."""
     with path.open("rb") as file:
-        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()

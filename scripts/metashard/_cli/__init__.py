@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import os
 import sys
 
 from metashard._errors import exit_on_error
@@ -36,4 +37,8 @@ def main(argv: list[str] | None = None) -> None:
             command.set_defaults(run=module.run, snakemake_arguments=argv[cut + 1 :])
     arguments = parser.parse_args(argv[:cut])
     with exit_on_error():
-        arguments.run(arguments)
+        try:
+            arguments.run(arguments)
+            sys.stdout.flush()
+        except BrokenPipeError:  # as under `| head`
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

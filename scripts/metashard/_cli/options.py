@@ -57,3 +57,15 @@ def _parse(text: bytes, source: str) -> Any:
         return yaml.safe_load(text)
     except yaml.YAMLError as error:
         raise MetashardError(f"{source}: not valid YAML: {' '.join(str(error).split())}") from None
+
+
+def add_folder_argument(parser: argparse.ArgumentParser, *kinds: str) -> None:
+    """A folder, given bare or with the flag that `run` takes it by."""
+    which = parser.add_mutually_exclusive_group()
+    which.add_argument("folder", nargs="?", type=Path, help=f"a {' or '.join(kinds)} folder")
+    for kind in kinds:
+        which.add_argument(f"--{kind}", dest="flagged", type=Path, metavar="FOLDER", help="the same")
+
+
+def chosen_folder(arguments: argparse.Namespace) -> Path | None:
+    return arguments.folder or arguments.flagged

@@ -18,7 +18,7 @@ _sort = kernel("index.sort_partitions")
 class SortedEntries(NamedTuple):
     first: int  # partition
     ends: I64  # of each partition
-    index: Index
+    table: Index
     largest_bucket: int
 
 

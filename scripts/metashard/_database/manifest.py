@@ -91,9 +91,8 @@ class Manifest:
     def from_json(cls, fields: dict[str, Any]) -> "Manifest":
         genomes = list(map(Genome.from_json, fields["genomes"]))
         taxa = list(map(tuple, fields["taxa"]))
-        return cls(
-            **fields | {"genomes": genomes, "taxa": taxa, "taxonomy_source": Source(**fields["taxonomy_source"])}
-        )
+        fields = fields | {"genomes": genomes, "taxa": taxa, "taxonomy_source": Source(**fields["taxonomy_source"])}
+        return cls(**fields)
 
     @classmethod
     def of(cls, folder: Path) -> "Manifest":

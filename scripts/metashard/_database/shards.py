@@ -98,15 +98,15 @@ def build_shard(intervals: list[Interval], batches: Mapping[str, Store], k: int,
     (entries,) = sorted_entries(sequence, marks, k)
     with write_store(path, "shard", origin) as store:
         store.notes = {
-            "bits": entries.index.bits,
+            "bits": entries.table.bits,
             "largest_bucket": entries.largest_bucket,
             "genomes": [interval.genome.key for interval in intervals],
         }
         table = 64 * np.array(rows, np.int64).reshape(-1, 4).T.copy()
         store.add(
             {
-                "directory": entries.index.directory,
-                "entries": entries.index.entries,
+                "directory": entries.table.directory,
+                "entries": entries.table.entries,
                 "sequence": sequence,
                 "intervals": table,
             }

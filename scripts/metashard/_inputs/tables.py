@@ -88,9 +88,13 @@ def parse_number(cell: str) -> float | None:
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
     """Write one line a row, never quoted. A row is its values in the order of `columns`, or a mapping by column."""
     with atomic(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
-        for row in itertools.chain([columns], rows):
-            values = map(row.get, columns) if isinstance(row, Mapping) else row
-            file.write("\t".join(map(_format_cell, values)) + "\n")
+        file.writelines(table_lines(columns, rows))
+
+
+def table_lines(columns: Sequence[str], rows: Iterable[Iterable[object]]) -> Iterator[str]:
+    for row in itertools.chain([columns], rows):
+        values = map(row.get, columns) if isinstance(row, Mapping) else row
+        yield "\t".join(map(_format_cell, values)) + "\n"
 
 
 def one_line(text: str) -> str:

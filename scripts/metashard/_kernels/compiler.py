@@ -25,7 +25,7 @@ def _numba_type(annotation: Any) -> Any:
 
 def _leaf_dtypes(kind: Any) -> Iterator[str | None]:
     if isinstance(kind, types.BaseTuple):
-        for member in kind:
+        for member in kind.types:  # type: ignore[attr-defined]
             yield from _leaf_dtypes(member)
     else:
         yield str(kind.dtype) if isinstance(kind, types.CPointer) else None

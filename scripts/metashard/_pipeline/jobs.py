@@ -4,6 +4,7 @@ Each imports only what it needs. A stored file's origin is its path in the work 
 """
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -111,20 +112,22 @@ def _database(plan: Plan) -> "OpenDatabase":
     return database
 
 
-_BUILD_JOBS = {job.__name__: job for job in (pack, catalog, index, unite_masks, publish)}
-_RUN_JOBS = {job.__name__: job for job in (split, query, merge, profile, gather)}
+Job = Callable[..., None]
+_BUILD_JOBS: list[Job] = [pack, catalog, index, unite_masks, publish]
+_RUN_JOBS: list[Job] = [split, query, merge, profile, gather]
 
 
-def main(plan_file: str, job: str, *wildcards: str) -> None:
+def main(plan_file: str, name: str, *wildcards: str) -> None:
+    job = next(job for job in _BUILD_JOBS + _RUN_JOBS if job.__name__ == name)
     with exit_on_error():
         plan = frozen_plan(Path(plan_file))
+        build = plan.build if job in _BUILD_JOBS else None
         try:
-            (_BUILD_JOBS | _RUN_JOBS)[job](plan, plan.build if job in _BUILD_JOBS else plan.run, *wildcards)  # type: ignore[operator]
+            job(plan, build or plan.run, *wildcards)
         except DamagedFileError as error:
-            unpublished = (
-                job in _BUILD_JOBS and plan.build and error.path.name.startswith((plan.build.key, *plan.build.batches))
-            )
-            if WORK not in error.path.parts and not unpublished:
+            is_intermediate = error.path.is_relative_to(plan.work) or error.path.is_relative_to(plan.database / WORK)
+            is_unpublished = build and error.path.name.startswith((build.key, *build.batches))
+            if not (is_intermediate or is_unpublished):
                 raise
             error.path.unlink()
             raise MetashardError(f"{error.path}: {error.cause}; it is deleted, so run the command again") from None

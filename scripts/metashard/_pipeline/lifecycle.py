@@ -1,18 +1,14 @@
 """What happens around the jobs: locks, the withdrawal of outdated results, and the last words of a run."""
 
 import shutil
-import sys
 from pathlib import Path
 
 from metashard._database.manifest import Manifest
-from metashard._errors import MetashardError, describe, exit_on_error, warn
+from metashard._errors import ERROR, WARNING, MetashardError, describe, exit_on_error, report, warn
 from metashard._pipeline import locks
 from metashard._pipeline.paths import WORK
 from metashard._pipeline.plan import Plan, RunPlan
 from metashard._results import layout, manifest
-
-_ERROR = "metashard: error: "
-_WARNING = "metashard: warning: "
 
 
 def hold_folders(plan: Plan) -> None:
@@ -26,7 +22,7 @@ def start(plan: Plan) -> None:
         hold_folders(plan)
         plan.freeze()
         for log in _logs(plan):
-            if _lines(log, _ERROR):  # of an earlier attempt
+            if _lines(log, ERROR):  # of an earlier attempt
                 log.unlink()
         if not plan.build:
             admit_database(plan, Manifest.of(plan.database).id)
@@ -59,14 +55,14 @@ def finish(plan: Plan) -> None:
     from metashard._results.console import describe_database, describe_results
 
     with exit_on_error():
-        for warning in dict.fromkeys(line for log in _logs(plan) for line in _lines(log, _WARNING)):
+        for warning in dict.fromkeys(line for log in _logs(plan) for line in _lines(log, WARNING)):
             warn(warning)
         print(describe_results(plan.run.results) if plan.run else describe_database(plan.database))
 
 
 def fail(plan: Plan) -> list[str]:
     """Publish the samples that succeeded. Returns the jobs' errors, which so far reached only their logs."""
-    errors = {log: lines[-1] for log in _logs(plan) if (lines := _lines(log, _ERROR))}
+    errors = {log: lines[-1] for log in _logs(plan) if (lines := _lines(log, ERROR))}
     messages = list(dict.fromkeys(errors.values()))
     if run := plan.run:
         failures = {
@@ -92,7 +88,7 @@ def fail(plan: Plan) -> list[str]:
 
 def report_failure(plan: Plan) -> None:
     for message in fail(plan):
-        print(f"{_ERROR}{message}", file=sys.stderr)
+        report(message)
 
 
 def _logs(plan: Plan) -> list[Path]:

@@ -102,7 +102,7 @@ def _plan_run(config: Mapping[str, Any], settings: Settings, database_key: str, 
         config[key]: file_digest(Path(config[key])) for key in ("references", "samples", "declared") if config[key]
     }
     rows = [(plan.key, plan.profile_key, plan.sample.blank, plan.sample.extra) for plan in plans]
-    key = key_of(__version__, rows, repr(declared), config["kraken_reads"])
+    key = key_of(__version__, rows, digests, config["kraken_reads"])
     of_samples = [path for sample in samples for path in layout.sample_files(results, sample.name, config)]
     outputs = layout.run_files(results) + [path for path in of_samples if not path.exists()]
     by_key = {plan.key: plan for plan in plans}

@@ -13,12 +13,18 @@ MAX_CHUNKS = 500
 MAX_THREADS = 8
 MAX_GROWTH = 4  # of memory and time, over retries
 _BASE_MB = 500  # the interpreter, Snakemake's own process on a cluster node, and the compiler on first use
-_MARKS_BYTES = 0.25  # for each base
+# Bytes for each base of a genome, and of a read
+_MARKS_BYTES, PACKED_BYTES = 0.25, 0.5
+CHUNK_BYTES, HIT_BYTES, READ_BYTES = 0.42, 0.25, 0.25
 
 
 class Need(NamedTuple):
     memory_mb: float
     cpu_seconds: float
+
+
+def memory_mb(need: Need) -> int:
+    return math.ceil(_BASE_MB + need.memory_mb)
 
 
 def requested(need: Callable[[Any], Need]) -> dict[str, Callable[..., int]]:
@@ -28,7 +34,7 @@ def requested(need: Callable[[Any], Need]) -> dict[str, Callable[..., int]]:
         return min(2 ** (attempt - 1), MAX_GROWTH)
 
     return {
-        "mem_mb": lambda wildcards, attempt: math.ceil(_BASE_MB + need(wildcards).memory_mb) * growth(attempt),
+        "mem_mb": lambda wildcards, attempt: memory_mb(need(wildcards)) * growth(attempt),
         "runtime": lambda wildcards, attempt: math.ceil(10 + 5 * need(wildcards).cpu_seconds / 60) * growth(attempt),
     }
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from metashard._kernels.bundles import CLASSES, KINDS, Evidence, Groups
+from metashard._kernels.bundles import CLASSES, CLEAR, KINDS, LONE, NARROW, Evidence, Groups
 from metashard._kernels.layout import I32, I64, U8
 from metashard._kernels.native import kernel
 from metashard._profile.groups import Group, starts_of
@@ -63,7 +63,9 @@ def gather_evidence(
         np.bitwise_or(total.fragments, other.fragments, out=total.fragments)
     return [
         GroupEvidence(
-            *total.owned[at],
+            total.owned[at, CLEAR],
+            total.owned[at, LONE],
+            total.owned[at, NARROW],
             total.seen[at],
             total.sources[at],
             total.placed[at],

@@ -78,4 +78,4 @@ def expected_leak(own: I64, seen: I64) -> F64:
     rates = own / np.maximum(seen, 1)
     order = np.argsort(rates, kind="stable")
     median = rates[order[np.searchsorted(seen[order].cumsum(), math.ceil(seen.sum() / 2))]]
-    return min(median, MAX_MISSING_SINGLE_COPY) * seen
+    return min(float(median), MAX_MISSING_SINGLE_COPY) * seen.astype(np.float64)

@@ -28,4 +28,5 @@ class Nodes:
 
 
 def empty_calls(size: int) -> Calls:
-    return Calls(*(np.empty(size, dtype) for dtype in (np.int32, np.int64, np.int32, np.int32, np.int32)))
+    nodes, *scores = np.empty((4, size), np.int32)
+    return Calls(nodes, np.empty(size, np.int64), *scores)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import BinaryIO
 
@@ -59,6 +59,16 @@ def stream_batches(
             if interleaved is None:
                 interleaved = platform == "illumina" and _starts_with_pairs(batch)
             yield _pairs(batch, batch, path, path) if interleaved else _singles(batch, platform == "illumina")
+
+
+def is_interleaved(path: Path, platform: str) -> bool:
+    with unpacked(path) as stream:
+        return any(batch.totals[layout.PAIRS] for batch in islice(stream_batches(stream, path, platform, 1), 1))
+
+
+def check_start(lane: Lane, platform: str) -> None:
+    if not is_alignment_file(lane.first):
+        next(lane_batches(lane, platform, Path(), 1), None)
 
 
 def _starts_with_pairs(batch: RecordBatch) -> bool:

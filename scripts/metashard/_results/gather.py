@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from metashard._database.database import OpenDatabase
 from metashard._errors import DamagedFileError
@@ -53,15 +54,15 @@ def gather(plan: Plan, run: RunPlan, database: OpenDatabase, failures: Mapping[s
     write_text(run.results / layout.PAGE, run_page(samples, profiles, dict(failures), facts, run.declared))
     written += layout.run_files(run.results)[:-1]
     outputs = {str(path.relative_to(run.results)): file_digest(path) for path in written}
-    manifest.write(run.results, plan.config, database.manifest.id, inputs, outputs, failures)
+    manifest.write(run.results, plan.config, database.manifest.id, samples, inputs, outputs, failures)
     if not failures:
         write_text(run.receipt, "")
 
 
-def _stored_notes(files: Mapping[str, Path]) -> dict:
+def _stored_notes(files: Mapping[str, Path]) -> dict[str, Any]:
     notes = Store(files["profile"], "profile", origin_of(files["profile"])).notes
-    if file_digest(files["reads"]) != notes["reads_digest"]:
-        raise DamagedFileError(files["reads"], "damaged")
+    if not files["reads"].exists() or file_digest(files["reads"]) != notes["reads_digest"]:
+        raise DamagedFileError(files["profile"], f"its {layout.READS} is missing or damaged")
     return notes
 
 

@@ -3,6 +3,7 @@
 import json
 import platform
 from collections.abc import Mapping
+from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,9 @@ from typing import Any
 from metashard._database.manifest import MANIFEST as DATABASE_MANIFEST
 from metashard._errors import MetashardError
 from metashard._files import file_digest, write_json
-from metashard._results.layout import MANIFEST
+from metashard._inputs.entries import Lane, Sample
+from metashard._profile.result import Profile
+from metashard._results.layout import MANIFEST, PROFILE
 from metashard._version import __version__
 
 FORMAT_VERSION = 1
@@ -26,23 +29,36 @@ def write(
     results: Path,
     config: Mapping[str, Any],
     database_id: str,
+    samples: list[Sample],
     inputs: Mapping[str, str],
     outputs: Mapping[str, str],
     failures: Mapping[str, str],
 ) -> None:
     about = {"format_version": FORMAT_VERSION, "versions": versions(), "database_id": database_id, "config": config}
-    write_json(
-        results / MANIFEST, about | {"failed": failures, "digest": "xxh3-128", "inputs": inputs, "outputs": outputs}
-    )
+    about |= {"samples": list(map(_sample_fields, samples)), "failed": failures}
+    write_json(results / MANIFEST, about | {"digest": "xxh3-128", "inputs": inputs, "outputs": outputs})
+
+
+def _sample_fields(sample: Sample) -> dict[str, Any]:
+    lanes = [{name: path and str(path) for name, path in asdict(lane).items()} for lane in sample.lanes]
+    return asdict(sample) | {"lanes": lanes}
+
+
+def samples_of(record: Mapping[str, Any]) -> list[Sample]:
+    def lane(paths: dict[str, Any]) -> Lane:
+        return Lane(**{name: path and Path(path) for name, path in paths.items()})
+
+    return [Sample(**fields | {"lanes": tuple(map(lane, fields["lanes"]))}) for fields in record["samples"]]
 
 
 def read(path: Path) -> dict[str, Any]:
-    path = path / MANIFEST if path.is_dir() else path
+    if path.is_dir() and not (path := path / MANIFEST).exists():
+        raise MetashardError(f"{path.parent}: no finished results here; give the folder that `metashard run` wrote")
     try:
         record = json.loads(path.read_bytes())
         if record["format_version"] > FORMAT_VERSION:
             raise MetashardError(f"{path}: written by a newer metashard; upgrade to read it")
-        if record.keys() >= {"database_id", "config", "inputs", "outputs", "failed"}:
+        if record.keys() >= {"database_id", "config", "inputs", "outputs", "samples", "failed"}:
             return record
     except (ValueError, KeyError, TypeError):
         pass
@@ -50,7 +66,10 @@ def read(path: Path) -> dict[str, Any]:
 
 
 def database_id(results: Path) -> str | None:
-    return read(results)["database_id"] if (results / MANIFEST).exists() else None
+    """Of the results in a folder. A run that failed may have left samples without a manifest."""
+    if (results / MANIFEST).exists():
+        return read(results)["database_id"]
+    return next((Profile.load(path).database_id for path in results.glob(f"samples/*/{PROFILE}")), None)
 
 
 def config_to_repeat(record: Mapping[str, Any]) -> dict[str, Any]:
@@ -66,8 +85,15 @@ def check_inputs(record: Mapping[str, Any], config: Mapping[str, Any]) -> None:
         if config[key] != record["config"].get(key):
             raise MetashardError(f"{config['manifest']}: a repeated run reads its own {key}; leave that setting out")
     for name, digest in record["inputs"].items():
-        if name != record["config"]["references"] and file_digest(Path(name)) != digest:
-            raise MetashardError(f"{name}: not the file that the run read; restore it, or start a new run")
+        if name != record["config"]["references"]:
+            check_input(Path(name), digest)
+
+
+def check_input(path: Path, digest: str) -> None:
+    if file_digest(path) != digest:
+        raise MetashardError(
+            f"{path}: not the file that the run read (its digest differs); restore it, or start a new run"
+        )
 
 
 def require_database(found: str, required: str, config: Mapping[str, Any]) -> None:

@@ -1,9 +1,10 @@
-"""abundance.tsv and summary.tsv, and what the blanks add to them."""
+"""The rows of abundance.tsv, summary.tsv and `metashard info`, and what the blanks add to them."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from typing import Any
 
+from metashard._database.manifest import Manifest
 from metashard._inputs.entries import Sample
 from metashard._profile.result import Profile
 
@@ -47,6 +48,14 @@ SUMMARY_COLUMNS: dict[str, type] = {
     "database_id": str,
     "message": str,
 }
+GENOME_COLUMNS: dict[str, type] = {
+    "taxid": int,
+    "name": str,
+    "assembly": str,
+    "bases": int,
+    "contigs": int,
+    "used": bool,
+}
 
 
 def compare_with_blanks(profile: Profile, blanks: list[Profile]) -> None:
@@ -88,3 +97,10 @@ def summary_rows(
             "database_id": profile.database_id,
             "message": " ".join(profile.warnings) or None,
         }
+
+
+def genome_rows(database: Manifest) -> Iterator[dict[str, Any]]:
+    for genome in database.genomes:
+        species = database.taxonomy.species_of(genome.taxid)
+        values = species, database.taxonomy[species].name, genome.label, genome.bases, genome.contigs, genome.used
+        yield dict(zip(GENOME_COLUMNS, values))

@@ -1,0 +1,32 @@
+# Needs Python 3.11 or later. Everything is installed into .venv, at the versions of envs/requirements.lock.
+PYTHON ?= python3
+BIN = .venv/bin
+INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint envs/requirements.lock
+
+.PHONY: example test lint lock
+
+example: .venv/installed
+	$(BIN)/metashard run
+
+test: .venv/installed-dev
+	$(BIN)/pytest --numprocesses auto --dist loadgroup
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/snakefmt --check Snakefile rules
+	$(BIN)/snakemake --lint
+
+lock:
+	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate --extra dev pyproject.toml \
+		--output-file envs/requirements.lock
+
+.venv/installed: pyproject.toml envs/requirements.lock
+	$(PYTHON) -m venv .venv
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(INSTALL) --editable '.[dev]'
+	touch $@
