@@ -1,14 +1,11 @@
 """The read kernels against `plain_reads`, with tiny buffers and batches, and no memory behind any array."""
 
-import ctypes
 import itertools
-import mmap
 import random
-from types import SimpleNamespace
 
-import numpy as np
 import plain_reads as plain
 import pytest
+from fenced_memory import fence_modules
 from made_reads import Read, dna, fastq, reads_of, sample_of
 from metashard._errors import MetashardError
 from metashard._reads import batches, records
@@ -17,28 +14,10 @@ LENGTHS = (0, 1, 7, 8, 31, 32, 33, 63, 64, 65, 100, 127, 128, 129, 151, 192, 193
 NAME_LENGTHS = (1, 5, 40, 61, 62, 63, 64, 65, 128, 1000)
 
 
-def fenced_zeros(size, dtype):
-    """An array that ends where an unreadable page begins, so that an overrun crashes."""
-    length = int(size) * np.dtype(dtype).itemsize
-    start = -length % mmap.PAGESIZE
-    memory = np.frombuffer(mmap.mmap(-1, start + length + mmap.PAGESIZE), np.uint8)
-    assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(memory.ctypes.data + start + length), mmap.PAGESIZE, 0) == 0
-    return memory[start : start + length].view(dtype)
-
-
 @pytest.fixture(params=range(8))
 def rng(request, monkeypatch):
     rng = random.Random(request.param)
-
-    def fenced_garbage(size, dtype):
-        array = fenced_zeros(size, dtype)
-        start = array.view(np.uint8)[: 1 << 14]
-        start[:] = np.frombuffer(rng.randbytes(len(start)), np.uint8)
-        return array
-
-    fenced_numpy = SimpleNamespace(**vars(np) | {"zeros": fenced_zeros, "empty": fenced_garbage})
-    monkeypatch.setattr(records, "np", fenced_numpy)
-    monkeypatch.setattr(batches, "np", fenced_numpy)
+    fence_modules(monkeypatch, (records, batches), rng)
     monkeypatch.setattr(records, "_TEXT_BYTES", rng.choice([16, 63, 200, 1000]))
     monkeypatch.setattr(records, "_BATCH_WORDS", rng.choice([64, 1000]))
     monkeypatch.setattr(records, "batch_sizes", lambda: itertools.cycle([4, 2, 30]))
