@@ -8,6 +8,7 @@ from pathlib import Path
 
 from metashard._inputs.entries import Lane, Sample
 from metashard._inputs.taxonomy_sources import load_taxonomy
+from metashard._kernels.layout import Sketch
 from metashard._reads.split import split_sample
 from xopen import xopen
 
@@ -50,6 +51,15 @@ with tempfile.TemporaryDirectory() as name:
     folder = Path(name)
     for suffix in (".fq", ".fq.gz"):
         sample = write_pairs(folder, suffix)
-        report(f"split {suffix}", split_sample, sample, [folder / "chunk"], folder / "ledger", "benchmark", 1)
+        report(
+            f"split {suffix}",
+            split_sample,
+            sample,
+            [folder / "chunk"],
+            folder / "ledger",
+            "benchmark",
+            Sketch(21, 8, 127),
+            1,
+        )
     write_dump(folder)
     report("taxonomy", load_taxonomy, folder, [f"Genusname speciesname {NODES - number}" for number in range(30)])

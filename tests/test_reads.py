@@ -14,6 +14,7 @@ from made_reads import Read, dna, fastq, reads_of, sample_of, unpack
 from metashard._errors import MetashardError
 from metashard._files import file_digest
 from metashard._inputs.entries import Lane, Sample
+from metashard._kernels.layout import Sketch
 from metashard._reads import records
 from metashard._reads.split import split_sample
 from metashard._store import Store
@@ -47,7 +48,7 @@ def masked(bases):
 def split(folder, sample, chunks=1, threads=1):
     """The reads as the stores hold them, and the ledger's notes."""
     paths = [folder / f"chunk{number}" for number in range(chunks)]
-    split_sample(sample, paths, folder / "ledger", "origin", threads)
+    split_sample(sample, paths, folder / "ledger", "origin", Sketch(21, 8, 127), threads)
     ledger, stores = Store(folder / "ledger", "ledger"), [Store(path, "chunk") for path in paths]
     assert sum(map(len, stores)) == len(ledger)
     batches = [unpack(stores[at % chunks][at // chunks], ledger[at]) for at in range(len(ledger))]

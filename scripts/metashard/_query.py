@@ -8,6 +8,7 @@ import numpy as np
 from metashard._database.database import OpenDatabase
 from metashard._kernels.layout import BATCH, I32, MAX_MATE, Candidates, Pieces
 from metashard._kernels.native import kernel
+from metashard._reads.features import with_features
 from metashard._store import Block
 
 _query_align = kernel("query_align.query")
@@ -21,7 +22,7 @@ class ShardQuery:
     def __init__(self, database: OpenDatabase, shard: int, method: str, keep: int, threads: int = 1) -> None:
         self._shard = shard_ = database.shard(shard, threads)
         self._method, self._keep = method, keep
-        sketch = database.sketch
+        self._sketch = sketch = database.sketch
         stride = sketch.window_length - sketch.kmer_length + 1
         self._max_features = (2 * MAX_MATE // stride + 2) * (sketch.sketch_size + 1)
         self._arguments = sketch, shard_.index, database.mask, shard_.intervals, database.slots(method), keep
@@ -37,7 +38,8 @@ class ShardQuery:
                 np.zeros(size, np.int64) for size in (3 * BATCH * self._max_features, hits, 8 * hits)
             ]
         features, runs, cells = self._scratch.arrays
-        arguments = pieces, *self._arguments, self._max_features, features, runs
+        marks = block["marks"] if "marks" in block else with_features(block, self._sketch)["marks"]
+        arguments = pieces, marks, *self._arguments, self._max_features, features, runs
         if self._method == "align":
             return _cut(table, _query_align(*arguments, cells, self._shard.sequence, table))
         return _cut(table, _query_hits(*arguments, table))

@@ -13,6 +13,7 @@ SPARE_ENTRIES = 16
 _count = kernel("index.count_partitions")
 _fill = kernel("index.fill_partitions")
 _sort = kernel("index.sort_partitions")
+_add_filters = kernel("index.add_filters")
 
 
 class SortedEntries(NamedTuple):
@@ -40,7 +41,7 @@ def sorted_entries(planes: I64, marks: I64, k: int, at_once: int | None = None) 
         cursors = part.cumsum() - part
         entries = np.zeros(part.sum() + SPARE_ENTRIES, np.int64)
         _fill(*sequence, first, first + len(part), cursors, entries)
-        directory = np.zeros((len(part) << bits - MIN_DIRECTORY_BITS) + 1, np.uint32)
+        directory = np.zeros((len(part) << bits - MIN_DIRECTORY_BITS) + 1, np.int64)
         largest = _sort(entries, len(part), cursors, bits, directory, np.empty(part.max(), np.int64))
         yield SortedEntries(first, cursors, Index(bits, directory, entries), largest)
 
@@ -48,5 +49,13 @@ def sorted_entries(planes: I64, marks: I64, k: int, at_once: int | None = None) 
 def index_of_keys(keys: I64) -> Index:
     """`keys` are sorted and distinct."""
     bits = directory_bits(len(keys))
-    directory = np.searchsorted(keys, np.arange((1 << bits) + 1) << KEY_BITS - bits).astype(np.uint32)
-    return Index(bits, directory, np.concatenate([keys << 64 - REMAINDER_BITS, np.zeros(SPARE_ENTRIES, np.int64)]))
+    directory = np.searchsorted(keys, np.arange((1 << bits) + 1) << KEY_BITS - bits)
+    return with_filters(
+        Index(bits, directory, np.concatenate([keys << 64 - REMAINDER_BITS, np.zeros(SPARE_ENTRIES, np.int64)]))
+    )
+
+
+def with_filters(index: Index) -> Index:
+    """They let most look-ups of an absent key end at the directory."""
+    _add_filters(index, len(index.directory) - 1)
+    return index

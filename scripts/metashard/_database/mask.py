@@ -28,7 +28,7 @@ def read_mask(store: Store) -> Index:
 
 
 def keys_of(mask: Index) -> I64:
-    buckets = np.repeat(np.arange(1 << mask.bits), np.diff(mask.directory))
+    buckets = np.repeat(np.arange(1 << mask.bits), np.diff(mask.directory & 0xFFFFFFFF))
     remainders = (mask.entries[:-SPARE_ENTRIES] >> 64 - REMAINDER_BITS) & (1 << REMAINDER_BITS) - 1
     return buckets << KEY_BITS - mask.bits | remainders
 

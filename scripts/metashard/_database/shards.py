@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from metashard._database.entries import sorted_entries
+from metashard._database.entries import sorted_entries, with_filters
 from metashard._database.packing import SLICE_WORDS
 from metashard._errors import MetashardError
 from metashard._kernels.layout import (
@@ -96,6 +96,7 @@ def build_shard(intervals: list[Interval], batches: Mapping[str, Store], k: int,
         rows.append((at, origin_word, owned_start, owned_end))
         at += size
     (entries,) = sorted_entries(sequence, marks, k)
+    with_filters(entries.table)
     with write_store(path, "shard", origin) as store:
         store.notes = {
             "bits": entries.table.bits,

@@ -1,8 +1,6 @@
 """Sorting marked features into an index, and finding a genome's repeats in it."""
 
-from numba import int64
-
-from metashard._kernels.layout import I64, KEY_BITS, MIN_DIRECTORY_BITS, POSITION_MASK, REMAINDER_BITS, U8, U32, Index
+from metashard._kernels.layout import I64, KEY_BITS, MIN_DIRECTORY_BITS, POSITION_MASK, REMAINDER_BITS, U8, Index
 from metashard._kernels.machine import inlined, jit, offset, popcount, shift_right, sort_words, trailing_zeros
 from metashard._kernels.sketch import key_at
 
@@ -41,7 +39,7 @@ def fill_partitions(
 
 
 @jit
-def sort_partitions(entries: I64, partitions: int, ends: I64, bits: int, directory: U32, spare: I64) -> int:
+def sort_partitions(entries: I64, partitions: int, ends: I64, bits: int, directory: I64, spare: I64) -> int:
     """Sort each partition and write the directory; return the most entries that one bucket holds.
 
     `spare` has room for the largest partition. Each bucket's end serves as its cursor meanwhile.
@@ -56,21 +54,29 @@ def sort_partitions(entries: I64, partitions: int, ends: I64, bits: int, directo
             cursors[_bucket(spare[at], inner)] += 1
         total = start
         for bucket in range(1 << inner):
-            count = int64(cursors[bucket])
+            count = cursors[bucket]
             cursors[bucket] = total
             total += count
             largest = max(largest, count)
         for at in range(size):
             bucket = _bucket(spare[at], inner)
-            entries[int64(cursors[bucket])] = spare[at] ^ SIGN
+            entries[cursors[bucket]] = spare[at] ^ SIGN
             cursors[bucket] += 1
         for bucket in range(1 << inner):
-            first = int64(cursors[bucket - 1])
-            sort_words(offset(entries, first), int64(cursors[bucket]) - first)
+            first = cursors[bucket - 1]
+            sort_words(offset(entries, first), cursors[bucket] - first)
         for at in range(start, start + size):
             entries[at] ^= SIGN
         start += size
     return largest
+
+
+@jit
+def add_filters(index: Index, buckets: int) -> int:
+    for bucket in range(buckets):
+        for at in range(index.directory[bucket], index.directory[bucket + 1]):
+            index.directory[bucket] |= 1 << (32 + ((index.entries[at] >> REMAINDER_SHIFT) & 31))
+    return 0
 
 
 @inlined

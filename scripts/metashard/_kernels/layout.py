@@ -13,7 +13,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 U8 = NDArray[np.uint8]
-U32 = NDArray[np.uint32]
 I32 = NDArray[np.int32]
 I64 = NDArray[np.int64]
 F64 = NDArray[np.float64]
@@ -24,7 +23,6 @@ FILLER_HIGH = 0x2545F4914F6CDD1D
 SLACK = 128  # bytes that a vector load may run past the data in a buffer
 
 MAX_WINDOW_KMERS = 128
-MAX_SKETCH_SIZE = 32
 
 # Index entry: key's low 28 bits << 36 | position << 2 | repeated << 1 | strand. The directory has the other bits.
 KEY_BITS = 44
@@ -62,7 +60,7 @@ class Sketch(NamedTuple):
 
 class Index(NamedTuple):
     bits: int
-    directory: U32  # (2**bits + 1,) first entry of each bucket
+    directory: I64  # (2**bits + 1,) filter << 32 | the bucket's first entry; the filter has bit key % 32 of each key
     entries: I64  # sorted by key, then position; 16 spare words at the end
 
 

@@ -5,17 +5,19 @@ Each stage prefetches for the whole batch what the next one reads.
 
 from typing import NamedTuple
 
-from numba import int64
-
 from metashard._kernels.index import REMAINDER_SHIFT, bucket_of
-from metashard._kernels.layout import I64, REMAINDER_BITS, Index, Pieces, Sketch
-from metashard._kernels.machine import inlined, jit, low_bits, mix, offset, popcount, prefetch, trailing_zeros
+from metashard._kernels.layout import I64, REMAINDER_BITS, Index, Pieces
+from metashard._kernels.machine import inlined, jit, low_bits, mix, popcount, prefetch, trailing_zeros
 from metashard._kernels.planes import words_for
-from metashard._kernels.sketch import key_at, sketch_read
+from metashard._kernels.sketch import key_at
 from metashard._kernels.vectors import equal_lanes, load
+
+LOOK_AHEAD = 24  # features
 
 
 class Features(NamedTuple):
+    """Those that may be in the shard."""
+
     starts: I64  # (BATCH + 1,) each piece's first feature
     words: I64  # (BATCH + 1,) each piece's first word of the planes
     places: I64  # position in the mate << 2 | mate << 1 | strand
@@ -24,10 +26,20 @@ class Features(NamedTuple):
 
 
 @inlined
+def _may_hold(index: Index, key: int) -> int:
+    return (index.directory[bucket_of(index, key)] >> (32 + (key & 31))) & 1
+
+
+@inlined
+def _entries_of(index: Index, key: int) -> tuple[int, int]:
+    bucket = bucket_of(index, key)
+    return index.directory[bucket] & 0xFFFFFFFF, index.directory[bucket + 1] & 0xFFFFFFFF
+
+
+@inlined
 def _matches(index: Index, key: int) -> tuple[int, int]:
     """The first entry with this key, and their number."""
-    bucket = bucket_of(index, key)
-    at, end = int64(index.directory[bucket]), int64(index.directory[bucket + 1])
+    at, end = _entries_of(index, key)
     remainder = key & ((1 << REMAINDER_BITS) - 1)
     first = count = 0
     while True:
@@ -39,44 +51,53 @@ def _matches(index: Index, key: int) -> tuple[int, int]:
             return first, count
 
 
-@inlined
-def _prefetch_bucket(index: Index, key: int) -> None:
-    first = int64(index.directory[bucket_of(index, key)])
-    prefetch(index.entries, first)
-    prefetch(index.entries, first + 8)
-    prefetch(index.entries, first + 15)
-
-
 @jit
-def look_up(pieces: Pieces, first: int, size: int, sketch: Sketch, index: Index, mask: Index, found: Features) -> None:
+def look_up(
+    pieces: Pieces, marks: I64, first: int, size: int, k: int, index: Index, mask: Index, found: Features
+) -> None:
     """`found.words[0]` must hold the first piece's word."""
     total = 0
     word = found.words[0]
     for piece in range(size):
-        found.starts[piece] = total
         for mate in range(2):
-            length = pieces.lengths[2 * (first + piece) + mate]
-            if length >= sketch.kmer_length:
-                planes = offset(pieces.planes, 3 * word)
-                count = sketch_read(planes, length, sketch, offset(found.places, total))
-                for feature in range(total, total + count):
-                    keyed = key_at(planes, 3, found.places[feature], sketch.kmer_length)
-                    found.places[feature] = found.places[feature] << 2 | mate << 1 | (keyed & 1)
-                    found.firsts[feature] = keyed >> 1
+            start = 64 * word
+            for _ in range(words_for(pieces.lengths[2 * (first + piece) + mate])):
+                features = marks[word]
+                while features:
+                    position = 64 * word + trailing_zeros(features)
+                    keyed = key_at(pieces.planes, 3, position, k)
+                    found.places[total], found.firsts[total] = (
+                        (position - start) << 2 | mate << 1 | (keyed & 1),
+                        keyed >> 1,
+                    )
                     prefetch(index.directory, bucket_of(index, keyed >> 1))
-                    prefetch(mask.directory, bucket_of(mask, keyed >> 1))
-                total += count
-            word += words_for(length)
-        found.words[piece + 1] = word
-    found.starts[size] = total
-    for feature in range(total):
-        _prefetch_bucket(index, found.firsts[feature])
-        _prefetch_bucket(mask, found.firsts[feature])
-    for feature in range(total):
-        key = found.firsts[feature]
-        entry, count = _matches(index, key)
-        found.firsts[feature] = entry
-        found.counts[feature] = 0 if _matches(mask, key)[1] else count
+                    features &= features - 1
+                    total += 1
+                word += 1
+        found.words[piece + 1], found.starts[piece + 1] = word, total
+
+    found.starts[0] = feature = kept = 0
+    for piece in range(size):
+        while feature < found.starts[piece + 1]:
+            key = found.firsts[feature]
+            found.places[kept], found.firsts[kept] = found.places[feature], key
+            kept += _may_hold(index, key)
+            feature += 1
+        found.starts[piece + 1] = kept
+
+    for ahead in range(kept + LOOK_AHEAD):
+        if ahead < kept:
+            entry, _ = _entries_of(index, found.firsts[ahead])
+            prefetch(index.entries, entry)
+            prefetch(index.entries, entry + 8)
+            prefetch(index.entries, entry + 15)
+            prefetch(mask.directory, bucket_of(mask, found.firsts[ahead]))
+        if ahead >= LOOK_AHEAD:
+            key = found.firsts[ahead - LOOK_AHEAD]
+            entry, count = _matches(index, key)
+            if _may_hold(mask, key) and _matches(mask, key)[1]:
+                count = 0
+            found.firsts[ahead - LOOK_AHEAD], found.counts[ahead - LOOK_AHEAD] = entry, count
 
 
 @inlined

@@ -58,6 +58,12 @@ def offset(_: Any, pointer: Any, index: Any) -> Any:
 
 
 @intrinsic
+def as_bytes(_: Any, pointer: Any) -> Any:
+    kind = types.CPointer(types.uint8)
+    return kind(pointer), lambda context, builder, signature, values: builder.bitcast(values[0], cgutils.voidptr_t)
+
+
+@intrinsic
 def prefetch(_: Any, pointer: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         address = builder.bitcast(builder.gep(values[0], values[1:]), cgutils.voidptr_t)

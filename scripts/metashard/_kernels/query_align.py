@@ -22,8 +22,19 @@ from metashard._kernels.layout import (
     Sketch,
 )
 from metashard._kernels.lookup import Features, look_up, piece_salt
-from metashard._kernels.machine import inlined, jit, last_at_most, low_bits, offset, popcount, prefetch, scratch
-from metashard._kernels.planes import bits_at, copy_prefix, find_probe, reverse_complement, words_for
+from metashard._kernels.machine import (
+    as_bytes,
+    inlined,
+    jit,
+    last_at_most,
+    low_bits,
+    offset,
+    popcount,
+    prefetch,
+    scratch,
+    trailing_zeros,
+)
+from metashard._kernels.planes import bits_at, copy_prefix, reverse_complement, words_for
 from metashard._kernels.seeds import (
     OVERHANG,
     choose_places,
@@ -33,18 +44,22 @@ from metashard._kernels.seeds import (
     run_reversed,
     run_start,
 )
+from metashard._kernels.vectors import equal_lanes, load
 
 TRUSTED_MISMATCHES = 2  # so few need no gapped alignment
 PROBE_MISMATCHES = 8  # of 32 bases; by chance at one position in 300 million
+RESCUE_SEEDS = 4
 MATE_WORDS = 2 * MAX_MATE // 64 + 1
 _ORIENTED_WORDS = BATCH * 4 * MATE_WORDS * 3
 _PAIRS = BATCH * MAX_CANDIDATES * 2
+_RESCUE_WORDS = MAX_MATE // 64 + 18  # 128 bytes hold MAX_MATE_DISTANCE + OVERHANG starts
 _TASK_ROOM = _PAIRS * TASK_WORDS
 
 
 @jit
 def query(
     pieces: Pieces,
+    marks: I64,
     sketch: Sketch,
     index: Index,
     mask: Index,
@@ -67,13 +82,13 @@ def query(
     found.words[0] = written = 0
     for first in range(0, pieces.size, BATCH):
         size = min(BATCH, pieces.size - first)
-        look_up(pieces, first, size, sketch, index, mask, found)
+        look_up(pieces, marks, first, size, sketch.kmer_length, index, mask, found)
         rows = offset(table.rows, 2 * written)
         total = 0
         for piece in range(size):
             lengths = offset(pieces.lengths, 2 * (first + piece))
             count = collect_runs(found, piece, lengths, sketch.kmer_length, index, cells, runs)
-            salt = piece_salt(pieces, found, piece)
+            salt = piece_salt(pieces, found, piece) if count else 0
             chosen = choose_places(runs, count, salt, intervals, genomes, keep, offset(rows, 2 * total))
             for row in range(total, total + chosen):
                 lead = rows[2 * row] & low_bits(TIE_SHIFT)
@@ -172,13 +187,29 @@ def _rescue(read: I64, length: int, sequence: I64, lead_start: int, reverse: int
     """Where a mate without hits lies, facing the leading one; 0 if nowhere.
 
     Without this, a sketch that misses one mate in the true species would hand the pair to its sister.
+    A seed is 8 bases that equal a byte of each plane, so 8 neighbouring seeds try every start once.
     """
+    if length < 32:
+        return 0
     first = lead_start - (OVERHANG if reverse else MAX_MATE_DISTANCE)
-    used = low_bits(min(length, 32))
-    for probe in range(3):
-        at = max(length - 32, 0) * probe >> 1
+    # Each plane's bytes in a row, from the word that holds `first`.
+    lows, highs = scratch(int64, _RESCUE_WORDS), scratch(int64, _RESCUE_WORDS)
+    for word in range(words_for(length) + 18):
+        lows[word], highs[word] = sequence[2 * ((first >> 6) + word)], sequence[2 * ((first >> 6) + word) + 1]
+    for turn in range(RESCUE_SEEDS):
+        at = (length - 32) * turn // (RESCUE_SEEDS - 1)
         low, high = bits_at(read, 3, 0, at), bits_at(read, 3, 1, at)
-        count, shift = find_probe(sequence, 2, first + at, MAX_MATE_DISTANCE + OVERHANG, low, high, used)
-        if count <= PROBE_MISMATCHES:
-            return first + shift
+        skipped = ((first & 63) + at + 15) >> 3
+        for byte in range(skipped, skipped + 128, 64):
+            low_bytes, high_bytes = load(as_bytes(lows), byte, 64), load(as_bytes(highs), byte, 64)
+            for shift in range(8):
+                equal = equal_lanes((low_bytes ^ (low >> (15 - shift))) | (high_bytes ^ (high >> (15 - shift))), 0)
+                while equal:
+                    start = (first & -64) + 8 * (byte + trailing_zeros(equal)) - (at + 15 - shift)
+                    differing = (low ^ bits_at(sequence, 2, 0, start + at)) | (
+                        high ^ bits_at(sequence, 2, 1, start + at)
+                    )
+                    if popcount(differing & 0xFFFFFFFF) <= PROBE_MISMATCHES:
+                        return start
+                    equal &= equal - 1
     return 0

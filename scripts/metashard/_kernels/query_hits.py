@@ -23,6 +23,7 @@ from metashard._kernels.ranking import offer, owning_interval, rank_of
 @jit
 def query(
     pieces: Pieces,
+    marks: I64,
     sketch: Sketch,
     index: Index,
     mask: Index,
@@ -43,7 +44,7 @@ def query(
     stride = sketch.window_length - sketch.kmer_length + 1
     for first in range(0, pieces.size, BATCH):
         size = min(BATCH, pieces.size - first)
-        look_up(pieces, first, size, sketch, index, mask, found)
+        look_up(pieces, marks, first, size, sketch.kmer_length, index, mask, found)
         for piece in range(size):
             hits = 0
             for feature in range(found.starts[piece], found.starts[piece + 1]):

@@ -1,27 +1,25 @@
 """Window minhash: which k-mers of a sequence are features, and their keys."""
 
-from numba import int64, uint32
+from typing import Any
 
-from metashard._kernels.layout import I64, KEY_BITS, MAX_SKETCH_SIZE, MAX_WINDOW_KMERS, Sketch
+from numba import uint32
+
+from metashard._kernels.layout import I32, I64, KEY_BITS, MAX_WINDOW_KMERS, Sketch
 from metashard._kernels.machine import (
     inlined,
     jit,
     low_bits,
     mix,
-    offset,
     reverse_bits,
     scratch,
     shift_right,
-    trailing_zeros,
 )
-from metashard._kernels.planes import bits_at, sliding
+from metashard._kernels.planes import bits_at, sliding, words_for
 from metashard._kernels.vectors import (
-    equal_lanes,
     filled,
     lane_numbers,
     load,
     minimum,
-    reverse_lane_bits,
     saturate_lanes,
     smallest,
     store,
@@ -41,37 +39,59 @@ def key_at(planes: I64, stride: int, position: int, k: int) -> int:
 
 
 @jit
-def sketch_window(planes: I64, start: int, kmers: int, k: int, size: int, skip_unsure: bool, found: I64) -> int:
-    """Write where the `size` smallest distinct hashes first occur; return how many there are."""
-    hashes = scratch(uint32, MAX_WINDOW_KMERS)
+def mark_window(
+    planes: I64, start: int, kmers: int, k: int, size: int, skip_unsure: bool, marks: I64, step: int
+) -> None:
+    """Mark where the `size` smallest distinct hashes first occur. `marks` has a word in every `step`."""
+    hashes = scratch(uint32, MAX_WINDOW_KMERS)  # 25 bits of hash, then 7 of the place in the window
     used = (1 << k) - 1
+    lanes = lane_numbers()
     for block in range(0, MAX_WINDOW_KMERS, 32):
         if block >= kmers:
-            store(hashes, block, filled(lane_numbers(), NO_HASH))
+            store(hashes, block, filled(lanes, NO_HASH))
             continue
-        low = sliding(bits_at(planes, 3, 0, start + block)) & used
-        high = sliding(bits_at(planes, 3, 1, start + block)) & used
+        lows, highs = bits_at(planes, 3, 0, start + block), bits_at(planes, 3, 1, start + block)
+        low, high = sliding(lows) & used, sliding(highs) & used
         forward = low * 0x9E3779B1 + high * 0x85EBCA77
-        reverse = (reverse_lane_bits(low) >> (32 - k)) * 0x9E3779B1
-        reverse = reverse + (reverse_lane_bits(high ^ used) >> (32 - k)) * 0x85EBCA77
+        reverse = _mirrored(lows, k) * 0x9E3779B1 + _mirrored(~highs, k) * 0x85EBCA77
         mixed = minimum(forward, reverse)
-        mixed = (mixed ^ (mixed >> 15)) * 0xC2B2AE3D
-        one_letter = equal_lanes(((low ^ (low >> 1)) | (high ^ (high >> 1))) & (used >> 1), 0)
-        skipped = one_letter | ~low_bits(kmers - block)
+        mixed = ((mixed ^ (mixed >> 15)) * 0xC2B2AE3D & -MAX_WINDOW_KMERS) | (lanes + block)
+        skipped = _runs_of(~((lows ^ (lows >> 1)) | (highs ^ (highs >> 1))), k - 1) | ~low_bits(kmers - block)
         if skip_unsure:
-            skipped |= ~equal_lanes(sliding(bits_at(planes, 3, 2, start + block)) & used, 0)
-        store(hashes, block, saturate_lanes(mixed, skipped))
+            skipped |= ~_runs_of(~bits_at(planes, 3, 2, start + block), k)
+        if skipped & 0xFFFFFFFF:
+            mixed = saturate_lanes(mixed, skipped)
+        store(hashes, block, mixed)
     front, back = load(hashes, 0, 64), load(hashes, 64, 64)
     floor = 0
-    for count in range(size):
+    for _ in range(size):
         # Hashes below the floor wrap around to the top.
         least = smallest(minimum(front - floor, back - floor)) + floor
-        if least >= NO_HASH:
-            return count
-        in_front = trailing_zeros(equal_lanes(front, least))
-        found[count] = start + in_front + (trailing_zeros(equal_lanes(back, least)) & -(in_front >> 6))
-        floor = least + 1
-    return size
+        floor = (least | (MAX_WINDOW_KMERS - 1)) + 1
+        if floor > NO_HASH:
+            return
+        position = start + (least & (MAX_WINDOW_KMERS - 1))
+        marks[step * (position >> 6)] |= 1 << (position & 63)
+
+
+@inlined
+def _mirrored(word: int, k: int) -> Any:
+    """Lane i holds bits i to i + k - 1 of `word`, in reverse order."""
+    turned, lanes = reverse_bits(word), lane_numbers()
+    window = (filled(lanes, shift_right(turned, 32)) << lanes) | (
+        filled(lanes, (turned & 0xFFFFFFFF) >> 1) >> (lanes ^ 31)
+    )
+    return window >> (32 - k)
+
+
+@inlined
+def _runs_of(word: int, length: int) -> int:
+    """The bits at which `length` ones start, for a length of 8 to 32."""
+    word &= shift_right(word, 1)
+    word &= shift_right(word, 2)
+    word &= shift_right(word, 4)
+    word &= shift_right(word, min(length - 8, 8))
+    return word & shift_right(word, max(length - 16, 0))
 
 
 @jit
@@ -79,30 +99,29 @@ def mark_features(planes: I64, contigs: int, starts: I64, lengths: I64, sketch: 
     """Set the first plane of `marks` at every feature of a genome."""
     k = sketch.kmer_length
     stride = sketch.window_length - k + 1
-    found = scratch(int64, MAX_SKETCH_SIZE)
     for contig in range(contigs):
         start, end = starts[contig], starts[contig] + lengths[contig] - k + 1
         while start < end:
-            for feature in range(
-                sketch_window(planes, start, min(stride, end - start), k, sketch.sketch_size, True, found)
-            ):
-                marks[2 * (found[feature] >> 6)] |= 1 << (found[feature] & 63)
+            mark_window(planes, start, min(stride, end - start), k, sketch.sketch_size, True, marks, 2)
             start += stride
     return 0
 
 
-@inlined
-def sketch_read(planes: I64, length: int, sketch: Sketch, found: I64) -> int:
+@jit
+def mark_reads(mates: int, lengths: I32, planes: I64, sketch: Sketch, marks: I64) -> int:
     """A read has equal windows, with the genomes' density of features and at least one window's worth."""
-    k, size = sketch.kmer_length, sketch.sketch_size
-    kmers, stride = length - k + 1, sketch.window_length - k + 1
-    if kmers <= stride:
-        return sketch_window(planes, 0, kmers, k, size, False, found)
-    windows = (kmers + stride - 1) // stride
-    width = (kmers + windows - 1) // windows
-    size = (size * width + stride - 1) // stride
-    count = 0
-    for window in range(windows):
-        start = window * width
-        count += sketch_window(planes, start, min(width, kmers - start), k, size, False, offset(found, count))
-    return count
+    k, stride = sketch.kmer_length, sketch.window_length - sketch.kmer_length + 1
+    start = 0
+    for mate in range(mates):
+        kmers = width = lengths[mate] - k + 1
+        size = sketch.sketch_size
+        if kmers > stride:
+            windows = (kmers + stride - 1) // stride
+            width = (kmers + windows - 1) // windows
+            size = (size * width + stride - 1) // stride
+        done = 0
+        while done < kmers:
+            mark_window(planes, start + done, min(width, kmers - done), k, size, False, marks, 1)
+            done += width
+        start += 64 * words_for(lengths[mate])
+    return 0

@@ -93,19 +93,12 @@ def saturate_lanes(_: Any, vector: Any, chosen: Any) -> Any:
     return vector(vector, types.int64), generate
 
 
-def _unary(name: str) -> Any:
-    @intrinsic
-    def operation(_: Any, vector: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            return call_llvm(builder, f"llvm.{name}.{vector.suffix}", vector.llvm, list(values))
+@intrinsic
+def lane_popcounts(_: Any, vector: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return call_llvm(builder, f"llvm.ctpop.{vector.suffix}", vector.llvm, list(values))
 
-        return vector(vector), generate
-
-    return operation
-
-
-lane_popcounts = _unary("ctpop")
-reverse_lane_bits = _unary("bitreverse")
+    return vector(vector), generate
 
 
 @intrinsic

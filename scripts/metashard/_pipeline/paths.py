@@ -23,4 +23,5 @@ def output_folder(path: str | Path) -> Path:
 def python_module(module: str) -> str:
     """The shell words that run one of our modules, also from a clone that is not installed."""
     search_path = "" if WORKFLOW.parent == PACKAGE else f"PYTHONPATH={shlex.quote(str(PACKAGE.parent))} "
-    return f"{search_path}{shlex.quote(sys.executable)} -P -m metashard.{module}"
+    # Nothing here multiplies matrices, and idle BLAS threads spin.
+    return f"OPENBLAS_NUM_THREADS=1 {search_path}{shlex.quote(sys.executable)} -P -m metashard.{module}"

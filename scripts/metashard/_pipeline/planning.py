@@ -18,7 +18,7 @@ from metashard._pipeline.build_planning import changed_parameter, existing_datab
 from metashard._pipeline.paths import WORK, WORKFLOW, output_folder
 from metashard._pipeline.plan import FROZEN, Plan, RunPlan, SamplePlan, frozen_plan
 from metashard._results import layout, manifest
-from metashard._settings import PATH_KEYS, Settings, complete, packaged
+from metashard._settings import BUILD_KEYS, PATH_KEYS, Settings, complete, packaged
 from metashard._version import __version__
 
 # Raise a stage's version when the same inputs would give other bytes.
@@ -113,6 +113,6 @@ def _plan_sample(sample: Sample, config: Mapping[str, Any], method_key: str) -> 
     bases = sum(resources.read_bases(path) for lane in sample.lanes for path in (lane.first, lane.second) if path)
     chunks = config["chunks"] or min(max(math.ceil(bases / resources.CHUNK_BASES), 1), resources.MAX_CHUNKS)
     lanes = [[path and stamp(path) for path in (lane.first, lane.second, lane.cram_reference)] for lane in sample.lanes]
-    key = key_of(SPLIT_VERSION, lanes, sample.platform, chunks)
+    key = key_of(SPLIT_VERSION, lanes, sample.platform, chunks, [config[key] for key in BUILD_KEYS[:3]])
     threads = config["threads"] or resources.threads_for(bases)
     return SamplePlan(sample, key, key_of(method_key, sample.name, sample.library), chunks, bases, threads)

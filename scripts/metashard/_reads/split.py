@@ -11,7 +11,9 @@ import numpy as np
 from metashard._files import file_digest
 from metashard._inputs.entries import Sample
 from metashard._kernels import layout
+from metashard._kernels.layout import Sketch
 from metashard._reads.batches import ReadBatch, lane_batches, min_quality
+from metashard._reads.features import with_features
 from metashard._reads.records import PHRED_SCORES
 from metashard._store import write_store
 
@@ -62,7 +64,7 @@ def sample_batches(sample: Sample, scratch: Path, threads: int) -> Iterator[Read
         yield from lane_batches(lane, sample.platform, scratch, threads)
 
 
-def split_sample(sample: Sample, chunks: list[Path], ledger: Path, origin: str, threads: int) -> None:
+def split_sample(sample: Sample, chunks: list[Path], ledger: Path, origin: str, sketch: Sketch, threads: int) -> None:
     counter = ReadCounter(sample.platform)
     with ExitStack() as stack:
         pool = stack.enter_context(ThreadPoolExecutor(1))
@@ -71,7 +73,7 @@ def split_sample(sample: Sample, chunks: list[Path], ledger: Path, origin: str, 
         ledger_file = stack.enter_context(write_store(ledger, "ledger", origin))
         files = [stack.enter_context(write_store(path, "chunk", f"{origin}/{at}")) for at, path in enumerate(chunks)]
         for number, batch in enumerate(sample_batches(sample, ledger.parent, threads)):
-            files[number % len(files)].add(batch.pieces)
+            files[number % len(files)].add(with_features(batch.pieces, sketch))
             ledger_file.add(batch.reads)
             counter.add(batch)
         ledger_file.notes = {

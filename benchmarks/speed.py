@@ -1,0 +1,48 @@
+"""Builds and queries with metashard, Kraken 2 and MetaCache in turn, on the same files and cores."""
+
+import argparse
+import statistics
+
+from metashard._database.manifest import Manifest
+from metashard._inputs.sheets import read_samples
+from tools import PUBLISHED_RULE, Cost, Kraken2, MetaCache, Metashard, add_common_arguments
+
+
+def print_costs(work, costs):
+    ours = costs["metashard"]
+    for name, cost in costs.items():
+        ratios = (f"{theirs / own:.2f}" for theirs, own in zip(cost, ours))
+        print(work, name, f"{cost.wall:.1f}", f"{cost.cpu:.1f}", f"{cost.peak_mb:.0f}", *ratios, sep="\t", flush=True)
+
+
+def in_turn(tools, work, repeats):
+    """The median of each figure, with the tools interleaved so that all meet the same noise."""
+    rounds = [{tool.name: work(tool) for tool in tools} for _ in range(repeats)]
+    return {tool.name: Cost(*map(statistics.median, zip(*(costs[tool.name] for costs in rounds)))) for tool in tools}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_common_arguments(parser)
+    parser.add_argument("--repeats", type=int, default=1, help="of each query")
+    arguments = parser.parse_args()
+    place = arguments.data, arguments.work, arguments.cores
+    tools = [Metashard(*place), Kraken2(*place)]
+    tools += [MetaCache(*place, arguments.metacache, PUBLISHED_RULE)] if arguments.metacache else []
+    samples = read_samples(arguments.data / "samples.tsv")
+
+    tools[0].build()  # compiles the kernels, and reads the files into the page cache
+    tools[0].query(samples[0])
+    print("work\ttool\twall_s\tcpu_s\tpeak_mb\twall_ratio\tcpu_ratio\tpeak_ratio")
+    print_costs("build", in_turn(tools[:1] if arguments.keep_peers else tools, lambda tool: tool.build(), 1))
+    for sample in samples:
+        print_costs(sample.name, in_turn(tools, lambda tool, sample=sample: tool.query(sample), arguments.repeats))
+    bases = sum(genome.bases for genome in Manifest.of(tools[0].database).genomes)
+    for tool in tools:
+        print(
+            f"database of {tool.name}: {tool.database_bytes() / 1e6:.0f} MB, {tool.database_bytes() / bases:.2f} bytes a base"
+        )
+
+
+if __name__ == "__main__":
+    main()
