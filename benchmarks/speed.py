@@ -39,9 +39,8 @@ def main():
         print_costs(sample.name, in_turn(tools, lambda tool, sample=sample: tool.query(sample), arguments.repeats))
     bases = sum(genome.bases for genome in Manifest.of(tools[0].database).genomes)
     for tool in tools:
-        print(
-            f"database of {tool.name}: {tool.database_bytes() / 1e6:.0f} MB, {tool.database_bytes() / bases:.2f} bytes a base"
-        )
+        size = tool.database_bytes()
+        print(f"database of {tool.name}: {size / 1e6:.0f} MB, {size / bases:.2f} bytes a base")
 
 
 if __name__ == "__main__":

@@ -50,7 +50,7 @@ def laid_out(contigs):
 def window_hash(kmer):
     strands = map(low_and_high, (kmer, reverse_complement(kmer)))
     least = min((low * 0x9E3779B1 + high * 0x85EBCA77) & 0xFFFFFFFF for low, high in strands)
-    return (least ^ least >> 15) * 0xC2B2AE3D & 0xFFFFFFFF
+    return ((least ^ least >> 15) * 0xC2B2AE3D & 0xFFFFFFFF) >> 7
 
 
 def key_and_strand(kmer):

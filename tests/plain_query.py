@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from functools import cache
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -163,21 +164,24 @@ class Query:
     def _differences(self, read, genome, start):
         most = 3 * sum(map(str.isupper, read)) // 8
         if start is None:
-            return most
+            return most if len(read) >= 32 else 0
         if (count := mismatches(read, self._reference(genome, start, len(read)))) <= 2:
             return count
         return min(edit_distance(read, self._reference(genome, start - BAND // 2, len(read) + BAND)), most)
 
     def _rescue(self, read, genome, first):
-        """The best place of the first of three probes that has a good one."""
-        for third in range(3):
-            at = max(len(read) - 32, 0) * third // 2
-            probe = np.frombuffer(read[at : at + 32].upper().encode(), np.uint8)
-            stretch = self._reference(genome, first + at, MAX_MATE_DISTANCE + OVERHANG + len(probe) - 1)
-            windows = np.lib.stride_tricks.sliding_window_view(np.frombuffer(stretch.encode(), np.uint8), len(probe))
-            counts = (windows != probe).sum(axis=1)
-            if counts.min() <= 8:
-                return first + int(counts.argmin())
+        """The first place, in the kernel's order, where 8 bases of a probe match exactly and the probe is good."""
+        for turn in range(4 * (len(read) >= 32)):
+            at = (len(read) - 32) * turn // 3
+            probe, origin = read[at : at + 32].upper(), (first + at + 15) // 8 * 8
+            stretch = self._reference(genome, origin - 16, 1024 + 48)
+            for half, skip, byte in product((0, 512), range(15, 7, -1), range(0, 512, 8)):
+                seed = 16 + half + byte
+                if (
+                    stretch[seed : seed + 8] == probe[skip : skip + 8]
+                    and mismatches(probe, stretch[seed - skip :][:32]) <= 8
+                ):
+                    return origin + half + byte - skip - at
         return None
 
 

@@ -43,7 +43,10 @@ def _joined(pieces, is_whole_read, slots, worst):
     firsts = {}
     for at in matching:
         for candidate in pieces[at].candidates:
-            firsts.setdefault(slots[candidate.genome], candidate)
+            first = firsts.setdefault(slots[candidate.genome], candidate)
+            is_beside = (first.genome, first.strand) == (candidate.genome, candidate.strand)
+            if is_beside and 0 < first.position - candidate.position < UNIT_PIECES * PIECE_BASES:
+                firsts[slots[candidate.genome]] = candidate
 
     def differences(piece, slot):
         found = {slots[one.genome]: one.differences for one in piece.candidates}

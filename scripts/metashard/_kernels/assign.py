@@ -4,11 +4,13 @@ from numba import int64
 
 from metashard._kernels.bundles import CLASSES, ONE, Calls, Depths, Groups, Model, Tree, Units
 from metashard._kernels.layout import FIELD_MASK, I32, I64, MAX_CANDIDATES
-from metashard._kernels.machine import inlined, jit, offset, scratch
+from metashard._kernels.machine import inlined, jit, offset, prefetch, scratch
 from metashard._kernels.tally import OTHER_ASSEMBLY_SLACK
 from metashard._kernels.units import (
+    AHEAD,
     anchor_of,
     best_by_label,
+    bin_of,
     class_factor,
     class_of,
     common_ancestor,
@@ -16,6 +18,7 @@ from metashard._kernels.units import (
     genome_of,
     is_single_copy,
     label_in,
+    likely_bin,
     measured_row,
     most_differences,
     position_of,
@@ -29,8 +32,16 @@ def assign(
     units: Units, species_of: I32, groups: Groups, model: Model, tree: Tree, depths: Depths, calls: Calls
 ) -> int:
     best, likelihoods = scratch(int64, MAX_CANDIDATES), scratch(int64, MAX_CANDIDATES)
-    row = 0
+    row = coming = coming_row = 0
     for unit in range(units.size):
+        while coming < min(unit + AHEAD, units.size):
+            if units.counts[coming]:
+                bin_ = likely_bin(units, coming_row, groups)
+                prefetch(depths.cover, bin_)
+                prefetch(depths.units, bin_)
+                prefetch(depths.bases, bin_)
+            coming_row += int64(units.counts[coming])
+            coming += 1
         rows, count = offset(units.rows, 2 * row), int64(units.counts[unit])
         row += count
         limit = most_differences(units, unit)
@@ -71,7 +82,7 @@ def assign(
                 _cover(groups, group, rows, placed, units.bases[unit] * weight, depths.cover)
                 anchor = anchor_of(groups, group, position_of(rows, placed))
                 if is_single_copy(groups, group, anchor):
-                    bin_ = groups.bin_starts[group] + (anchor >> groups.bin_shifts[group])
+                    bin_ = bin_of(groups, group, anchor)
                     depths.units[bin_] += weight
                     boost = model.boosts[class_of(differences_of(rows, placed), factor)]
                     depths.bases[bin_] += weight * units.bases[unit] * boost >> 12

@@ -47,7 +47,8 @@ from metashard._kernels.seeds import (
 from metashard._kernels.vectors import equal_lanes, load
 
 TRUSTED_MISMATCHES = 2  # so few need no gapped alignment
-PROBE_MISMATCHES = 8  # of 32 bases; by chance at one position in 300 million
+PROBE_BASES = 32  # a shorter mate is not searched for, and does not count against its pair
+PROBE_MISMATCHES = 8  # by chance at one position in 300 million
 RESCUE_SEEDS = 4
 MATE_WORDS = 2 * MAX_MATE // 64 + 1
 _ORIENTED_WORDS = BATCH * 4 * MATE_WORDS * 3
@@ -159,7 +160,7 @@ def _compare_batch(
                         break
                     start = run_start(partner) or _rescue(offset(oriented, 3 * home), length, sequence, start, reverse)
                     if start == 0:
-                        differences += caps[mate]
+                        differences += caps[mate] if length >= PROBE_BASES else 0
                         whole = False
                         break
                     left, right = min(left, start), max(right, start + length)
@@ -189,7 +190,7 @@ def _rescue(read: I64, length: int, sequence: I64, lead_start: int, reverse: int
     Without this, a sketch that misses one mate in the true species would hand the pair to its sister.
     A seed is 8 bases that equal a byte of each plane, so 8 neighbouring seeds try every start once.
     """
-    if length < 32:
+    if length < PROBE_BASES:
         return 0
     first = lead_start - (OVERHANG if reverse else MAX_MATE_DISTANCE)
     # Each plane's bytes in a row, from the word that holds `first`.
@@ -197,7 +198,7 @@ def _rescue(read: I64, length: int, sequence: I64, lead_start: int, reverse: int
     for word in range(words_for(length) + 18):
         lows[word], highs[word] = sequence[2 * ((first >> 6) + word)], sequence[2 * ((first >> 6) + word) + 1]
     for turn in range(RESCUE_SEEDS):
-        at = (length - 32) * turn // (RESCUE_SEEDS - 1)
+        at = (length - PROBE_BASES) * turn // (RESCUE_SEEDS - 1)
         low, high = bits_at(read, 3, 0, at), bits_at(read, 3, 1, at)
         skipped = ((first & 63) + at + 15) >> 3
         for byte in range(skipped, skipped + 128, 64):

@@ -4,16 +4,19 @@ from numba import int64
 
 from metashard._kernels.bundles import CLASSES, CLEAR, KINDS, LONE, NARROW, Evidence, Groups, Units
 from metashard._kernels.layout import FIELD_MASK, I32, I64, MAX_CANDIDATES
-from metashard._kernels.machine import jit, mix, offset, scratch, shift_right
+from metashard._kernels.machine import inlined, jit, mix, offset, prefetch, scratch, shift_right
 from metashard._kernels.units import (
+    AHEAD,
     NONE,
     anchor_of,
     best_by_label,
+    bin_of,
     class_factor,
     class_of,
     genome_of,
     is_single_copy,
     label_in,
+    likely_bin,
     measured_row,
     most_differences,
     position_of,
@@ -62,8 +65,16 @@ def tally_ties(units: Units, species_of: I32, alone: I64, by_genome: I64, cells:
 @jit
 def tally_evidence(units: Units, groups: Groups, evidence: Evidence) -> int:
     best = scratch(int64, MAX_CANDIDATES)
-    row = 0
+    row = coming = coming_row = 0
     for unit in range(units.size):
+        while coming < min(unit + AHEAD, units.size):
+            if units.counts[coming] and groups.of_genome[genome_of(units.rows, coming_row)] >= 0:
+                bin_, group = likely_bin(units, coming_row, groups), groups.of_genome[genome_of(units.rows, coming_row)]
+                prefetch(evidence.placed_in_bin, bin_)
+                prefetch(evidence.best_in_bin, bin_)
+                prefetch(evidence.fragments, _fragment_bit(evidence, group, units.rows, coming_row) >> 3)
+            coming_row += int64(units.counts[coming])
+            coming += 1
         rows, count = offset(units.rows, 2 * row), int64(units.counts[unit])
         row += count
         size = best_by_label(rows, count, groups.of_genome, most_differences(units, unit), best)
@@ -82,10 +93,7 @@ def tally_evidence(units: Units, groups: Groups, evidence: Evidence) -> int:
         own_class = class_of(least, factor)
         evidence.owned[(owner * KINDS + kind) * CLASSES + own_class] += 1
 
-        own_row = best[0] & 255
-        first_bit = evidence.fragment_starts[owner]
-        bits = evidence.fragment_starts[owner + 1] - first_bit
-        bit = first_bit + (mix(mix(rows[2 * own_row + 1] >> 1) + (rows[2 * own_row] & FIELD_MASK)) & (bits - 1))
+        bit = _fragment_bit(evidence, owner, rows, best[0] & 255)
         evidence.fragments[bit >> 3] |= 1 << (bit & 7)
 
         placed = measured_row(rows, count, groups, owner, least + units.compared[unit] // OTHER_ASSEMBLY_SLACK)
@@ -93,7 +101,16 @@ def tally_evidence(units: Units, groups: Groups, evidence: Evidence) -> int:
             anchor = anchor_of(groups, owner, position_of(rows, placed))
             if is_single_copy(groups, owner, anchor):
                 evidence.placed[owner * CLASSES + own_class] += 1
-                at = groups.bin_starts[owner] + (anchor >> groups.bin_shifts[owner])
+                at = bin_of(groups, owner, anchor)
                 evidence.placed_in_bin[at] += 1
                 evidence.best_in_bin[at] = max(int64(evidence.best_in_bin[at]), CLASSES - own_class)
     return 0
+
+
+@inlined
+def _fragment_bit(evidence: Evidence, group: int, rows: I64, row: int) -> int:
+    """Duplicates share their place and span, on either strand."""
+    bits = evidence.fragment_starts[group + 1] - evidence.fragment_starts[group]
+    return evidence.fragment_starts[group] + (
+        mix(mix(rows[2 * row + 1] >> 1) + (rows[2 * row] & FIELD_MASK)) & (bits - 1)
+    )

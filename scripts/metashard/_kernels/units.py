@@ -14,10 +14,11 @@ from metashard._kernels.layout import (
     UNIT_PIECES,
     Candidates,
 )
-from metashard._kernels.machine import inlined, jit, offset, scratch, sort_words
+from metashard._kernels.machine import inlined, jit, offset, prefetch, scratch, sort_words
 
 NONE = FIELD_MASK  # more differences than any candidate has
 MISSING_PIECE_PENALTY = 16  # a slot that misses a piece has the best slot's differences and 1 in 16 bases more
+AHEAD = 8  # units
 _SLOTS = UNIT_PIECES * MAX_CANDIDATES
 
 
@@ -96,6 +97,22 @@ def is_single_copy(groups: Groups, group: int, anchor: int) -> bool:
 
 
 @inlined
+def bin_of(groups: Groups, group: int, anchor: int) -> int:
+    return groups.bin_starts[group] + (anchor >> groups.bin_shifts[group])
+
+
+@inlined
+def likely_bin(units: Units, row: int, groups: Groups) -> int:
+    """Of the unit that starts at `row`, if its first candidate wins; for prefetching. Fetches its single-copy flag."""
+    group = groups.of_genome[genome_of(units.rows, row)]
+    if group < 0:
+        return 0
+    anchor = anchor_of(groups, group, position_of(units.rows, row))
+    prefetch(groups.single_copy, groups.copy_starts[group] + (anchor >> 9))
+    return bin_of(groups, group, anchor)
+
+
+@inlined
 def common_ancestor(tree: Tree, one: int, other: int) -> int:
     while one != other:
         if tree.depths[one] >= tree.depths[other]:
@@ -137,6 +154,9 @@ def join_pieces(
                     if known == size:
                         found[size], places[size], excess[size] = slot, rows[2 * at + 1], 0
                         size += 1
+                    leftward = places[known] - rows[2 * at + 1]  # as on the reverse strand; odd on another strand
+                    if 0 < leftward < 2 * UNIT_PIECES * PIECE_BASES and leftward & 1 == 0:
+                        places[known] -= leftward
                     excess[known] += differences_of(rows, at) - missing
                     span = rows[2 * at] & FIELD_MASK if pieces == 1 else min(bases, UNIT_PIECES * PIECE_BASES)
             for at in range(size):
