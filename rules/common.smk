@@ -28,11 +28,11 @@ onstart:
 
 
 onsuccess:
-    lifecycle.finish(PLAN)
+    lifecycle.succeed(PLAN).say_at_exit()
 
 
 onerror:
-    lifecycle.report_failure(PLAN)
+    lifecycle.fail(PLAN).say_at_exit()
 
 
 def sample_threads(wildcards):

@@ -3,7 +3,7 @@ rule pack:
     output:
         packed=temp(BUILD.packed("{batch}")),
         repeats=temp(BUILD.repeats("{batch}")),
-        annotation=BUILD.annotation("{batch}"),
+        annotation=temp(BUILD.annotation("{batch}")),
     log:
         BUILD.log("pack-{batch}"),
     conda:
@@ -38,7 +38,7 @@ rule index:
         catalog=BUILD.catalog,
         packed=[BUILD.packed(batch) for batch in BUILD.batches],
     output:
-        shard=BUILD.shard("{shard}"),
+        shard=temp(BUILD.shard("{shard}")),
     log:
         BUILD.log("index-{shard}"),
     conda:

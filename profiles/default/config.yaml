@@ -4,4 +4,4 @@ rerun-incomplete: true
 # Inputs, parameters and stage versions are digested into each intermediate's path instead.
 rerun-triggers: [mtime]
 scheduler: greedy
-quiet: [rules, host, reason]
+quiet: [host, reason]

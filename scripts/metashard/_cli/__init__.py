@@ -40,5 +40,7 @@ def main(argv: list[str] | None = None) -> None:
         try:
             arguments.run(arguments)
             sys.stdout.flush()
+        except KeyboardInterrupt:
+            raise SystemExit(130) from None
         except BrokenPipeError:  # as under `| head`
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 from metashard._cli.options import add_folder_argument, chosen_folder
+from metashard._database.manifest import MANIFEST, Manifest
 from metashard._errors import MetashardError
 from metashard._files import PARTIAL_SUFFIX
 from metashard._pipeline import locks
@@ -23,9 +24,11 @@ def run(arguments: argparse.Namespace) -> None:
         raise MetashardError(f"{folder}: no intermediates here; name a results or database folder")
     locks.hold(work)
     # The published profiles are small, and spare a later run their samples.
-    published = {marker.read_text() for marker in folder.glob(f"samples/*/{layout.ORIGIN}")}
+    published = {layout.read_origin(marker.parent)[0] for marker in folder.glob(f"samples/*/{layout.ORIGIN}")}
     doomed = [path for path in work.iterdir() if path.name not in ("lock", "profiles", "receipts")]
     doomed += [path for path in work.glob("profiles/*") if path.name not in published]
+    if (folder / MANIFEST).exists():
+        doomed += Manifest.of(folder).strays(folder)
     freed = 0
     for path in doomed:
         freed += sum(file.stat().st_size for file in (path, *path.rglob("*")) if file.is_file())

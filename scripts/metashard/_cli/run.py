@@ -1,12 +1,15 @@
 """`metashard run`: the whole pipeline. Without references, samples and database, on the bundled example."""
 
 import argparse
-from typing import Any
+import sys
+from functools import partial
+from typing import Any, NoReturn
 
 from metashard._cli.options import RUN_FLAGS, add_config_arguments, given_config
 from metashard._errors import MetashardError
-from metashard._pipeline import lifecycle
-from metashard._pipeline.launcher import add_engine_arguments, launch
+from metashard._pipeline import job_logs, lifecycle
+from metashard._pipeline.launcher import add_engine_arguments, launch, launch_quietly
+from metashard._pipeline.plan import Plan
 from metashard._pipeline.planning import make_plan, stated_config
 
 
@@ -26,8 +29,23 @@ def run_workflow(config: dict[str, Any], arguments: argparse.Namespace) -> None:
     plan = make_plan(config)
     if plan.build or plan.run:
         lifecycle.hold_folders(plan)
-    if all(path.exists() for path in plan.targets) and not arguments.snakemake_arguments:
-        print("Nothing to be done: everything is up to date.")
-        lifecycle.finish(plan)
-    else:
+    if arguments.snakemake_arguments:  # they may ask for anything, so Snakemake speaks for itself
         launch(config, plan.work.parent, arguments)
+    if all(path.exists() for path in plan.targets):
+        print("Nothing to be done: everything is up to date.")
+    else:
+        lifecycle.start(plan)
+        complaint = launch_quietly(config, plan.work.parent, arguments, partial(job_logs.job_name, plan))
+        if complaint is not None:
+            _exit_with_cause(plan, complaint)
+    lifecycle.succeed(plan).say()
+
+
+def _exit_with_cause(plan: Plan, complaint: str) -> NoReturn:
+    words = lifecycle.fail(plan)
+    if not words.errors:
+        if not (cause := job_logs.full_disk(plan.work) or job_logs.full_disk(plan.database)):
+            sys.stderr.write(complaint)
+        words.errors.append(cause or "Snakemake stopped for the reason above; the same command resumes the run")
+    words.say()
+    raise SystemExit(1)

@@ -9,11 +9,10 @@ from metashard._database.manifest import MANIFEST, Genome, Manifest
 from metashard._database.shards import Interval, Packed, cut_intervals
 from metashard._errors import MetashardError
 from metashard._files import link_or_copy
+from metashard._pipeline.paths import WORK
 from metashard._pipeline.plan import BuildPlan
 from metashard._settings import Settings
 from metashard._store import Store, write_store
-
-FOLDERS = ("annotations", "masks", "shards")
 
 
 def write_catalog(build: BuildPlan, settings: Settings) -> None:
@@ -33,7 +32,7 @@ def write_catalog(build: BuildPlan, settings: Settings) -> None:
 
     @cache
     def annotations(name: str) -> Store:
-        return Store((build.base if build.base and base and name in base.files else build.folder) / name, "annotation")
+        return Store(_source(build, base, name), "annotation")
 
     genomes = in_taxonomic_order(genomes, build.taxonomy)
     choose_genomes(
@@ -60,24 +59,22 @@ def publish(build: BuildPlan) -> Manifest:
     """Until the manifest is replaced, the folder holds the old database or none."""
     manifest = Manifest.from_json(Store(build.catalog, "catalog", build.key).notes["manifest"])
     base = _base_manifest(build)
-    link_or_copy(build.mask_root, build.mask)
     manifest.mask = str(build.mask.relative_to(build.folder))
     manifest.shards = [*(base.shards if base else [])]
-    manifest.shards += [str(build.shard(shard).relative_to(build.folder)) for shard in range(build.shards)]
+    manifest.shards += [str(build.shard(shard).relative_to(build.folder / WORK)) for shard in range(build.shards)]
     for name in sorted({manifest.mask, *manifest.shards, *(genome.annotation[0] for genome in manifest.genomes)}):
-        inherited = base.files.get(name) if base else None
-        if inherited and build.base and build.base != build.folder:
-            link_or_copy(build.base / name, build.folder / name)
-        manifest.files[name] = Store(build.folder / name, None, checksum=inherited).checksum
+        source = build.mask_root if name == manifest.mask else _source(build, base, name)
+        manifest.files[name] = Store(source, None, checksum=base.files.get(name) if base else None).checksum
+        if source != build.folder / name:
+            link_or_copy(source, build.folder / name)
     manifest.save(build.folder / MANIFEST)
-    for path in _own_files(build.folder):
-        if str(path.relative_to(build.folder)) not in manifest.files:
-            path.unlink(missing_ok=True)
+    for path in manifest.strays(build.folder):
+        path.unlink(missing_ok=True)
     return manifest
 
 
-def _own_files(folder: Path) -> list[Path]:
-    return [path for name in FOLDERS for path in (folder / name).glob(f"*.{name.removesuffix('s')}")]
+def _source(build: BuildPlan, base: Manifest | None, name: str) -> Path:
+    return build.base / name if build.base and base and name in base.files else build.folder / WORK / name
 
 
 def _base_manifest(build: BuildPlan) -> Manifest | None:

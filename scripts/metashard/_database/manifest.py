@@ -12,6 +12,7 @@ from metashard._taxonomy import Taxonomy
 
 MANIFEST = "database.json"
 FORMAT_VERSION = 1
+_STORED_FILES = ("annotations/*.annotation", "masks/*.mask", "shards/*.shard")
 
 
 @dataclass
@@ -68,6 +69,11 @@ class Manifest:
         """Changes with anything that can change a result, and not with the layout."""
         genomes = [(genome.content, genome.taxid, genome.max_divergence, genome.label) for genome in self.genomes]
         return key_of(self.parameters, self.taxa, genomes)
+
+    def strays(self, folder: Path) -> list[Path]:
+        """Files of the database that this one replaced."""
+        stored = (path for pattern in _STORED_FILES for path in folder.glob(pattern))
+        return [path for path in stored if str(path.relative_to(folder)) not in self.files]
 
     def save(self, path: Path) -> None:
         content = {"format_version": FORMAT_VERSION, "id": self.id, **asdict(self)}

@@ -45,7 +45,7 @@ def plan_build(
     dump = taxonomy_files(Path(config["taxonomy"]))
     base, old = existing or (None, None)
     matches = sources.match_genomes(references, old.genomes if old else [])
-    resolved = None
+    resolved, replaces = None, old.build if old and base == folder else None
     if old and base == folder:
         change = _change(references, matches, old, settings)
         if not change and not sources.is_unchanged(dump, old.taxonomy_source):
@@ -89,6 +89,7 @@ def plan_build(
         batches=batches,
         shards=shards,
         fan_in=config["fan_in"],
+        replaces=replaces,
         base=base,
         base_key=base_key,
         base_mask=base / old.mask if base and old else None,

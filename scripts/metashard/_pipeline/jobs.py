@@ -3,7 +3,10 @@
 Each imports only what it needs. A stored file's origin is its path in the work folder, which holds its digests.
 """
 
+import faulthandler
+import gc
 import sys
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,6 +14,7 @@ from typing import TYPE_CHECKING
 from metashard._errors import DamagedFileError, MetashardError, exit_on_error
 from metashard._files import write_text
 from metashard._kernels.layout import Sketch
+from metashard._pipeline.job_logs import DONE
 from metashard._pipeline.paths import WORK
 from metashard._pipeline.plan import BuildPlan, Plan, RunPlan, frozen_plan
 from metashard._store import Store, origin_of, write_store
@@ -120,6 +124,7 @@ _RUN_JOBS: list[Job] = [split, query, merge, profile, gather]
 
 
 def main(plan_file: str, name: str, *wildcards: str) -> None:
+    faulthandler.enable()
     job = next(job for job in _BUILD_JOBS + _RUN_JOBS if job.__name__ == name)
     with exit_on_error():
         plan = frozen_plan(Path(plan_file))
@@ -127,13 +132,15 @@ def main(plan_file: str, name: str, *wildcards: str) -> None:
         try:
             job(plan, build or plan.run, *wildcards)
         except DamagedFileError as error:
-            is_intermediate = error.path.is_relative_to(plan.work) or error.path.is_relative_to(plan.database / WORK)
-            is_unpublished = build and error.path.name.startswith((build.key, *build.batches))
-            if not (is_intermediate or is_unpublished):
+            if not (error.path.is_relative_to(plan.work) or error.path.is_relative_to(plan.database / WORK)):
                 raise
             error.path.unlink()
             raise MetashardError(f"{error.path}: {error.cause}; it is deleted, so run the command again") from None
+        except KeyboardInterrupt:
+            raise MetashardError("interrupted; the same command resumes the run") from None
+    print(f"{DONE}{time.process_time():.1f} s of CPU time", file=sys.stderr)
 
 
 if __name__ == "__main__":
     main(*sys.argv[1:])
+    gc.freeze()  # the collector would walk every module on exit

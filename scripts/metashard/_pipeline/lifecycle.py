@@ -1,14 +1,36 @@
 """What happens around the jobs: locks, the withdrawal of outdated results, and the last words of a run."""
 
+import atexit
 import shutil
-from pathlib import Path
+import sys
+from dataclasses import dataclass, field
 
-from metashard._database.manifest import Manifest
-from metashard._errors import ERROR, WARNING, MetashardError, describe, exit_on_error, report, warn
-from metashard._pipeline import locks
+from metashard._database.manifest import MANIFEST, Manifest
+from metashard._errors import MetashardError, describe, exit_on_error, report, warn
+from metashard._pipeline import job_logs, locks
 from metashard._pipeline.paths import WORK
 from metashard._pipeline.plan import Plan, RunPlan
-from metashard._results import layout, manifest
+from metashard._results import console, layout, manifest
+
+
+@dataclass(frozen=True)
+class LastWords:
+    warnings: list[str]
+    summary: str
+    errors: list[str] = field(default_factory=list)
+
+    def say(self) -> None:
+        for warning in self.warnings:
+            warn(warning)
+        if self.summary:
+            print(self.summary)
+            sys.stdout.flush()  # so that the errors come last
+        for error in self.errors:
+            report(error)
+
+    def say_at_exit(self) -> None:
+        """Snakemake goes on talking after its hooks."""
+        atexit.register(self.say)
 
 
 def hold_folders(plan: Plan) -> None:
@@ -20,12 +42,14 @@ def hold_folders(plan: Plan) -> None:
 def start(plan: Plan) -> None:
     with exit_on_error():
         hold_folders(plan)
+        finished = Manifest.of(plan.database) if (plan.database / MANIFEST).exists() else None
+        if (finished and finished.build) != (plan.build.replaces if plan.build else plan.database_key):
+            raise MetashardError(f"{plan.database}: changed while the run was planned; run the command again")
         plan.freeze()
-        for log in _logs(plan):
-            if _lines(log, ERROR):  # of an earlier attempt
-                log.unlink()
-        if not plan.build:
-            admit_database(plan, Manifest.of(plan.database).id)
+        for log in job_logs.errors(plan):  # of an earlier attempt
+            log.unlink()
+        if finished and not plan.build:
+            admit_database(plan, finished.id)
         elif plan.run and not manifest.database_id(plan.run.results):
             _withdraw_outdated(plan.run)
 
@@ -37,6 +61,8 @@ def admit_database(plan: Plan, database_id: str) -> None:
     if plan.run:
         results, earlier = plan.run.results, manifest.database_id(plan.run.results)
         if earlier and earlier != database_id:
+            if not plan.config["update"]:
+                manifest.require_database(database_id, earlier, plan.config | {"manifest": None})
             kept = layout.set_aside(results, earlier)
             warn(f"{results} held results of database {earlier}; they are now in {kept}")
         _withdraw_outdated(plan.run)
@@ -51,53 +77,36 @@ def _withdraw_outdated(run: RunPlan) -> None:
         )
 
 
-def finish(plan: Plan) -> None:
-    from metashard._results.console import describe_database, describe_results
-
+def succeed(plan: Plan) -> LastWords:
     with exit_on_error():
-        for warning in dict.fromkeys(line for log in _logs(plan) for line in _lines(log, WARNING)):
-            warn(warning)
-        print(describe_results(plan.run.results) if plan.run else describe_database(plan.database))
+        if plan.run and not plan.run.receipt.exists():  # Snakemake was asked for less, as with --until
+            return LastWords(job_logs.warnings(plan), "")
+        if plan.run:
+            return LastWords(job_logs.warnings(plan), console.describe_results(plan.run.results))
+        is_built = (plan.database / MANIFEST).exists()
+        return LastWords(job_logs.warnings(plan), console.describe_database(plan.database) if is_built else "")
 
 
-def fail(plan: Plan) -> list[str]:
-    """Publish the samples that succeeded. Returns the jobs' errors, which so far reached only their logs."""
-    errors = {log: lines[-1] for log in _logs(plan) if (lines := _lines(log, ERROR))}
-    messages = list(dict.fromkeys(errors.values()))
+def fail(plan: Plan) -> LastWords:
+    """Publish the samples that succeeded, and collect the jobs' errors, which so far reached only their logs."""
+    errors = job_logs.errors(plan)
+    messages, summary = list(errors.values()), ""
     if run := plan.run:
         failures = {
-            sample.sample.name: next(
+            entry.sample.name: next(
                 (error for log, error in errors.items() if log.parent.name == key),
-                f"a job ended without a result; its log is in {run.work / 'logs' / key}",
+                f"the run ended before every job of {entry.sample.name} had started; run the command again",
             )
-            for key, sample in run.samples.items()
+            for key, entry in run.samples.items()
             if not all(path.exists() for path in run.profile_files(key).values())
         }
         if 0 < len(failures) < len(run.samples) and all(path.exists() for path in plan.awaited_database):
             from metashard._database.database import OpenDatabase
-            from metashard._results.console import describe_results
             from metashard._results.gather import gather
 
             try:
                 gather(plan, run, OpenDatabase(plan.database), failures)
-                print(describe_results(run.results))
+                summary = console.describe_results(run.results)
             except (MetashardError, OSError) as error:
                 messages.append(describe(error))
-    return messages
-
-
-def report_failure(plan: Plan) -> None:
-    for message in fail(plan):
-        report(message)
-
-
-def _logs(plan: Plan) -> list[Path]:
-    folders = [plan.build.work / "logs"] if plan.build else []
-    if plan.run:
-        folders += [plan.run.work / "logs" / name for name in (*plan.run.samples, "run")]
-    return [log for folder in folders for log in sorted(folder.glob("*.log"))]
-
-
-def _lines(log: Path, prefix: str) -> list[str]:
-    lines = log.read_text(encoding="utf-8", errors="replace").splitlines()
-    return [line.removeprefix(prefix) for line in lines if line.startswith(prefix)]
+    return LastWords(job_logs.warnings(plan), summary, list(dict.fromkeys(messages)))

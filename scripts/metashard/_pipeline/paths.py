@@ -22,6 +22,7 @@ def output_folder(path: str | Path) -> Path:
 
 def python_module(module: str) -> str:
     """The shell words that run one of our modules, also from a clone that is not installed."""
-    search_path = "" if WORKFLOW.parent == PACKAGE else f"PYTHONPATH={shlex.quote(str(PACKAGE.parent))} "
+    folders = dict.fromkeys(filter(None, [str(PACKAGE.parent), *os.environ.get("PYTHONPATH", "").split(os.pathsep)]))
+    search_path = "" if WORKFLOW.parent == PACKAGE else f"PYTHONPATH={shlex.quote(os.pathsep.join(folders))} "
     # Nothing here multiplies matrices, and idle BLAS threads spin.
     return f"OPENBLAS_NUM_THREADS=1 {search_path}{shlex.quote(sys.executable)} -P -m metashard.{module}"

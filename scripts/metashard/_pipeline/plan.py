@@ -54,6 +54,8 @@ class Batch:
 
 @dataclass(frozen=True)
 class BuildPlan:
+    """Jobs write to the work folder only: Snakemake deletes outputs, and must not reach a finished database."""
+
     folder: Path
     key: str
     taxonomy: Taxonomy
@@ -61,6 +63,7 @@ class BuildPlan:
     batches: dict[str, Batch]  # by key
     shards: int  # new ones
     fan_in: int
+    replaces: str | None  # the key of the finished database in `folder`
     base: Path | None  # the database whose shards are reused
     base_key: str
     base_mask: Path | None
@@ -98,10 +101,10 @@ class BuildPlan:
         return self.folder / WORK / "packed" / f"{batch}.mask"
 
     def annotation(self, batch: str) -> Path:
-        return self.folder / "annotations" / f"{batch}.annotation"
+        return self.folder / WORK / "annotations" / f"{batch}.annotation"
 
     def shard(self, shard: Number) -> Path:
-        return self.folder / "shards" / f"{self.key}-{shard}.shard"
+        return self.folder / WORK / "shards" / f"{self.key}-{shard}.shard"
 
     def mask_node(self, level: int, node: Number) -> Path:
         return self.work / f"level{level}-{node}.mask" if level else self.mask_leaves[int(node)]

@@ -41,7 +41,8 @@ def stated_config(given: Mapping[str, Any]) -> dict[str, Any]:
     complete(given)
     stated = {key: value for key, value in given.items() if value is not None}
     if "manifest" in stated:
-        stated = manifest.config_to_repeat(manifest.read(Path(stated["manifest"]).expanduser())) | stated
+        record = manifest.read(Path(stated["manifest"]).expanduser())
+        stated = manifest.config_to_repeat(record, stated.get("database")) | stated
     elif not stated.keys() & {"references", "samples", "database"}:
         example = packaged("example/config.yaml")
         stated = example | {key: EXAMPLE / example[key] for key in PATH_KEYS if key in example} | stated
@@ -103,10 +104,18 @@ def _plan_run(config: Mapping[str, Any], settings: Settings, database_key: str, 
     }
     rows = [(plan.key, plan.profile_key, plan.sample.blank, plan.sample.extra) for plan in plans]
     key = key_of(__version__, rows, digests, config["kraken_reads"])
-    of_samples = [path for sample in samples for path in layout.sample_files(results, sample.name, config)]
-    outputs = layout.run_files(results) + [path for path in of_samples if not path.exists()]
+    outputs = layout.run_files(results) + [path for plan in plans for path in _missing_files(plan, results, config)]
     by_key = {plan.key: plan for plan in plans}
     return RunPlan(results, key, query_key, shard_bytes, config["fan_in"], by_key, declared, digests, outputs)
+
+
+def _missing_files(plan: SamplePlan, results: Path, config: Mapping[str, Any]) -> list[Path]:
+    folder = layout.sample_folder(results, plan.sample.name)
+    origin, written = layout.read_origin(folder)
+    paths = layout.sample_files(results, plan.sample.name, config)
+    if origin == f"{plan.key}-{plan.profile_key}":  # only then are the depth tracks' names known
+        paths += [folder / name for name in written if name.startswith(layout.DEPTH)]
+    return [path for path in paths if not path.exists()]
 
 
 def _plan_sample(sample: Sample, config: Mapping[str, Any], method_key: str) -> SamplePlan:

@@ -32,15 +32,15 @@ def gather(plan: Plan, run: RunPlan, database: OpenDatabase, failures: Mapping[s
     failed_blanks = any(sample.blank and sample.name in failures for sample in samples)
 
     facts = RunFacts(database.manifest.id, manifest.versions(), asdict(plan.settings), database.taxonomy)
-    inputs, written = dict(run.sheet_digests), []
+    inputs, outputs = dict(run.sheet_digests), {}
     for key, sample in done.items():
         profile, folder = profiles[sample.name], layout.sample_folder(run.results, sample.name)
         if not sample.blank:
             tables.compare_with_blanks(profile, blanks)
             profile.warnings += ["A blank of this run failed, so its reads are not shown."] * failed_blanks
-        _write_sample(plan, run, key, database, profile, facts)
+        digests = _write_sample(plan, run, key, database, profile, facts)
         inputs |= notes[key]["inputs"]
-        written += [*layout.sample_files(run.results, sample.name, plan.config), *sorted(folder.glob("depth/[!.]*"))]
+        outputs |= {str(folder.relative_to(run.results) / name): digest for name, digest in digests.items()}
 
     write_table(
         run.results / "abundance.tsv",
@@ -52,8 +52,7 @@ def gather(plan: Plan, run: RunPlan, database: OpenDatabase, failures: Mapping[s
     )
     write_run_formats(run.results, list(profiles.values()), database.taxonomy)
     write_text(run.results / layout.PAGE, run_page(samples, profiles, dict(failures), facts, run.declared))
-    written += layout.run_files(run.results)[:-1]
-    outputs = {str(path.relative_to(run.results)): file_digest(path) for path in written}
+    outputs |= _digests(run.results, layout.run_files(run.results)[:-1])
     manifest.write(run.results, plan.config, database.manifest.id, samples, inputs, outputs, failures)
     if not failures:
         write_text(run.receipt, "")
@@ -68,22 +67,34 @@ def _stored_notes(files: Mapping[str, Path]) -> dict[str, Any]:
 
 def _write_sample(
     plan: Plan, run: RunPlan, key: str, database: OpenDatabase, profile: Profile, facts: RunFacts
-) -> None:
-    """Files that an earlier run left are touched only where they would change."""
+) -> dict[str, str]:
+    """Returns the files' digests. Those that an earlier run left are touched only where they would change."""
     files, folder = run.profile_files(key), layout.sample_folder(run.results, profile.sample)
     contigs_of = cache(database.contigs)
     tracks = load_tracks(files["tracks"], origin_of(files["tracks"]))
-    if not all(path.exists() for path in layout.sample_files(run.results, profile.sample, plan.config)):
+    origin, views = files["profile"].parent.name, (layout.PAGE, layout.PROFILE)  # these depend on other samples
+    fixed = [path for path in layout.sample_files(run.results, profile.sample, plan.config) if path.name not in views]
+
+    def fixed_digests() -> dict[str, str]:
+        return _digests(folder, [*filter(Path.exists, fixed), *sorted(folder.glob(f"{layout.DEPTH}/[!.]*"))])
+
+    if not all(map(Path.exists, fixed)) or layout.read_origin(folder) != (origin, digests := fixed_digests()):
         (folder / layout.PROFILE).unlink(missing_ok=True)  # written last, so it vouches for the rest
-        write_text(folder / layout.ORIGIN, files["profile"].parent.name)
+        layout.write_origin(folder, origin, {})
         link_or_copy(files["reads"], folder / layout.READS)
         write_sample_formats(folder, profile, database.taxonomy)
         write_bedgraphs(folder / layout.DEPTH, profile, tracks, contigs_of)
         if plan.config["kraken_reads"]:
             write_kraken_reads(files["reads"], folder / layout.KRAKEN_READS)
+        layout.write_origin(folder, origin, digests := fixed_digests())
     page = sample_page(
         run.samples[key].sample, profile, tracks, contigs_of, facts, run.declared.get(profile.sample, [])
     )
     for name, text in ((layout.PAGE, page), (layout.PROFILE, profile.to_json())):
         if not (folder / name).exists() or (folder / name).read_bytes() != text.encode():
             write_text(folder / name, text)
+    return digests | _digests(folder, [folder / name for name in views])
+
+
+def _digests(folder: Path, paths: list[Path]) -> dict[str, str]:
+    return {str(path.relative_to(folder)): file_digest(path) for path in paths}

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from metashard._database.manifest import MANIFEST as DATABASE_MANIFEST
-from metashard._errors import MetashardError
+from metashard._errors import MetashardError, warn
 from metashard._files import file_digest, write_json
 from metashard._inputs.entries import Lane, Sample
 from metashard._profile.result import Profile
@@ -58,7 +58,7 @@ def read(path: Path) -> dict[str, Any]:
         record = json.loads(path.read_bytes())
         if record["format_version"] > FORMAT_VERSION:
             raise MetashardError(f"{path}: written by a newer metashard; upgrade to read it")
-        if record.keys() >= {"database_id", "config", "inputs", "outputs", "samples", "failed"}:
+        if record.keys() >= {"versions", "database_id", "config", "inputs", "outputs", "samples", "failed"}:
             return record
     except (ValueError, KeyError, TypeError):
         pass
@@ -72,20 +72,25 @@ def database_id(results: Path) -> str | None:
     return next((Profile.load(path).database_id for path in results.glob(f"samples/*/{PROFILE}")), None)
 
 
-def config_to_repeat(record: Mapping[str, Any]) -> dict[str, Any]:
+def config_to_repeat(record: Mapping[str, Any], database: Any) -> dict[str, Any]:
     """A database that is still there is used as it is: its id vouches for the genomes."""
     config = record["config"]
-    built = (Path(config["database"]) / DATABASE_MANIFEST).exists()
+    built = (Path(str(database or config["database"])).expanduser() / DATABASE_MANIFEST).exists()
     dropped = (*_NOT_REPEATED, "references", "taxonomy") if built else _NOT_REPEATED
     return {key: value for key, value in config.items() if value is not None and key not in dropped}
 
 
 def check_inputs(record: Mapping[str, Any], config: Mapping[str, Any]) -> None:
+    results = Path(config["results"]).resolve()
+    if Path(config["manifest"]).resolve() in (results, results / MANIFEST):
+        raise MetashardError(f"{results}: holds the run to repeat; give another folder with --results")
+    if (written_by := record["versions"]["metashard"]) != __version__:
+        warn(f"{config['manifest']}: written by metashard {written_by}, so the results may differ")
     for key in ("samples", "declared"):
         if config[key] != record["config"].get(key):
             raise MetashardError(f"{config['manifest']}: a repeated run reads its own {key}; leave that setting out")
     for name, digest in record["inputs"].items():
-        if name != record["config"]["references"]:
+        if name != record["config"]["references"]:  # the database's id vouches for the genomes
             check_input(Path(name), digest)
 
 
