@@ -1,6 +1,7 @@
 """Every setting of a run, with the defaults of config/config.yaml, checked against config/config.schema.yaml."""
 
 import difflib
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from functools import cache
@@ -73,6 +74,8 @@ def complete(given: Mapping[str, Any]) -> dict[str, Any]:
             raise MetashardError(f"unknown setting {key!r}; did you mean {nearest!r}?")
         if value is None:
             continue
+        if isinstance(value, float) and math.isnan(value):  # it would pass every bound
+            raise MetashardError(f"setting {key}: must be a number")
         config[key] = _as_typed(value, rules[key]["type"])
         if error := jsonschema.exceptions.best_match(
             jsonschema.Draft202012Validator(rules[key]).iter_errors(config[key])

@@ -36,6 +36,8 @@ def full_disk(folder: Path) -> str | None:
 def _cause(plan: Plan, log: Path, lines: list[str]) -> str:
     if reported := _marked(lines, ERROR):
         return reported[-1]
+    if "KeyboardInterrupt" in lines:
+        return "interrupted; the same command resumes the run"
     if crash := _marked(lines, "Fatal Python error: ") or (_marked(lines, "Traceback ") and lines):
         ending = f"crashed ({crash[-1]})"
     else:

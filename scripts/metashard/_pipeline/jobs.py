@@ -136,8 +136,6 @@ def main(plan_file: str, name: str, *wildcards: str) -> None:
                 raise
             error.path.unlink()
             raise MetashardError(f"{error.path}: {error.cause}; it is deleted, so run the command again") from None
-        except KeyboardInterrupt:
-            raise MetashardError("interrupted; the same command resumes the run") from None
     print(f"{DONE}{time.process_time():.1f} s of CPU time", file=sys.stderr)
 
 

@@ -65,6 +65,8 @@ def _plan(stated_json: str) -> Plan:
     config = complete((existing[1].parameters if existing else {}) | stated)
     settings = Settings.from_config(config)
     if record:
+        if existing and not config["references"]:
+            manifest.require_database(existing[1].id, record["database_id"], config)
         manifest.check_inputs(record, config)
     build = plan_build(config, settings, existing) if config["references"] else None
     if build:
