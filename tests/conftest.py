@@ -1,5 +1,8 @@
 import pytest
-from pipeline import metashard
+from installations import install_wheel
+from made_project import Project
+from metashard._settings import PATH_KEYS, packaged
+from pipeline import EXAMPLE, metashard, run_jobs
 
 
 @pytest.fixture(scope="session")
@@ -8,3 +11,21 @@ def example(tmp_path_factory):
     folder = tmp_path_factory.mktemp("example")
     metashard("run", "--cores", 2, cwd=folder)
     return folder
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path / "project")
+
+
+@pytest.fixture(scope="session")
+def example_bytes(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("example_bytes")
+    inputs = {key: EXAMPLE / name for key, name in packaged("example/config.yaml").items() if key in PATH_KEYS}
+    config = packaged("example/config.yaml") | inputs
+    return run_jobs(**config, database=folder / "database", results=folder / "results")
+
+
+@pytest.fixture(scope="session")
+def installed(tmp_path_factory):
+    return install_wheel(tmp_path_factory.mktemp("installed"))

@@ -1,0 +1,125 @@
+"""Nothing stale, and nothing done twice."""
+
+import json
+import os
+import shutil
+
+from pipeline import flip_a_bit, jobs_of, last_error, metashard, result_bytes, times_of
+
+
+def test_a_run_is_quiet_and_its_repetition_does_nothing(project):
+    first = project.run()
+    assert len(first.stderr.splitlines()) == len(jobs_of(first)) == 11
+    assert "%  Bos taurus" in first.stdout
+    assert first.stdout.splitlines()[-1].startswith(f"Results are in {project.results}")
+    before = times_of(project.database) | times_of(project.results / "samples")
+    again = project.run()
+    assert (again.stderr, again.stdout) == ("", f"Nothing to be done: everything is up to date.\n{first.stdout}")
+    assert "Nothing to be done" in project.run("--", "-n").stdout
+    assert before == times_of(project.database) | times_of(project.results / "samples")
+
+
+def test_a_new_sample_runs_only_its_own_jobs_even_after_cleaning(project):
+    project.run_jobs(shards=1)
+    for folder in (project.results, project.database):
+        assert "removed" in metashard("clean", folder).stdout
+        assert {path.name for path in (folder / ".work").iterdir()} <= {"lock", "profiles", "receipts"}
+    assert "Nothing to be done" in project.run().stdout
+    before = times_of(project.results / "samples/beef")
+    project.list_samples("salami", "beef")
+    assert jobs_of(project.run()) == ["gather", "profile of salami", "query chunk0 shard0 of salami", "split of salami"]
+    assert before == times_of(project.results / "samples/beef")
+    assert project.result_bytes() == project.from_scratch()
+
+    project.list_samples("salami")
+    assert jobs_of(project.run()) == ["gather"]
+    assert project.result_bytes() == project.from_scratch()
+
+
+def test_a_new_threshold_reruns_no_query(project):
+    project.build()
+    project.run()
+    first = project.result_bytes()
+    assert jobs_of(project.run("--set", "min_fragments=1000")) == ["gather", "profile of beef"]
+    assert project.result_bytes() == project.from_scratch(min_fragments=1000)
+    assert project.result_bytes()["abundance.tsv"] != first["abundance.tsv"]
+    assert jobs_of(project.run()) == ["gather"]
+    assert project.result_bytes() == first
+
+
+def test_reads_replaced_by_older_files_are_read_again(project):
+    first = project.run_jobs(shards=1)
+    project.write_reads("beef", seed=1)
+    for mate in (1, 2):
+        os.utime(project.reads("beef", mate), (0, 0))
+    project.run()
+    assert first != project.result_bytes() == project.from_scratch()
+
+
+def test_a_genome_replaced_by_one_of_the_same_size_and_time_is_noticed(project):
+    project.run_jobs()
+    genome = project.folder / "genomes/yak.fa"
+    status = genome.stat()
+    genome.write_text(genome.read_text().replace("ACG", "AGC"))
+    os.utime(genome, ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert f"{genome} is new or changed" in last_error(project.run(fails=True))
+
+
+def test_another_k_from_another_directory_is_refused_or_rebuilds_and_keeps_the_old_results(project, tmp_path):
+    first = project.run_jobs()
+    first_id = json.loads((project.results / "manifest.json").read_text())["database_id"]
+    words = "--set", "kmer_length=19"
+    assert "kmer_length 21, not 19" in last_error(project.run(*words, cwd=tmp_path, fails=True))
+    assert project.result_bytes() == first
+
+    kept = project.results / "superseded" / first_id
+    assert f"they are now in {kept}" in project.run(*words, "--update", cwd=tmp_path).stderr
+    assert result_bytes(kept) == first
+    assert "as they were written" in metashard("verify", kept).stdout
+    shutil.rmtree(kept)
+    assert project.result_bytes() == project.from_scratch(kmer_length=19)
+
+
+def test_results_of_another_database_are_replaced_only_when_asked(project):
+    first = project.run_jobs()
+    words = "--database", "other", "--set", "sketch_size=7", "shards=1"
+    for _ in ("while the other is still to be built", "when it is finished"):
+        assert "holds results of database" in last_error(project.run(*words, fails=True))
+        assert project.result_bytes() == first
+    project.run(*words, "--update")
+    assert [result_bytes(kept) for kept in project.results.glob("superseded/*")] == [first]
+
+
+def test_verify_names_a_changed_file_and_a_run_restores_it(project):
+    first = project.run_jobs()
+    track, report = min(project.results.glob("samples/beef/depth/*")), project.results / "samples/beef/kraken.report"
+    flip_a_bit(track)
+    assert last_error(metashard("verify", project.results, fails=True)).startswith(f"{track}: not what the run wrote")
+    track.unlink()
+    assert jobs_of(project.run()) == ["gather"]
+    assert project.result_bytes() == first
+
+    flip_a_bit(report)  # a later gather must not vouch for it
+    (project.results / "summary.tsv").unlink()
+    assert jobs_of(project.run()) == ["gather"]
+    assert project.result_bytes() == first
+
+
+def test_a_manifest_repeats_its_run_and_refuses_other_inputs(project, tmp_path):
+    first = project.run_jobs(shards=1, method="hits", min_hits=5)
+    repeat = "run", "--manifest", project.results / "manifest.json", "--results"
+    assert "holds the run to repeat" in last_error(metashard(*repeat, project.results, fails=True))
+    project.build(database=tmp_path / "other", sketch_size=7)
+    other = metashard(*repeat, tmp_path / "again", "--database", tmp_path / "other", fails=True)
+    assert "but this needs" in last_error(other)
+
+    project.database.rename(tmp_path / "moved")
+    assert "pack" in jobs_of(metashard(*repeat, tmp_path / "rebuilt"))
+    shutil.rmtree(project.database)
+    shutil.rmtree(project.folder / "genomes")
+    metashard(*repeat, tmp_path / "again", "--database", tmp_path / "moved")
+    assert result_bytes(tmp_path / "rebuilt") == result_bytes(tmp_path / "again") == first
+
+    project.write_reads("beef", seed=1)
+    changed = metashard(*repeat, tmp_path / "third", "--database", tmp_path / "moved", fails=True)
+    assert last_error(changed).startswith(f"{project.reads('beef')}: not the file that the run read")
