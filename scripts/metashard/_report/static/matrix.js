@@ -1,7 +1,7 @@
 // The taxon-by-sample table. It draws one page at a time, which keeps a large run quick.
 
 const PAGE_ROWS = 30;
-const PAGE_COLUMNS = 20;
+const PAGE_COLUMNS = 15;
 const PRINTED_COLUMNS = 9;
 const PRINTED_ROWS = 200;
 const BY_NAME = "name";
@@ -112,7 +112,9 @@ class Matrix {
     );
     const head = element("thead", {}, element("tr", {}, this.#heading("Taxon", BY_NAME), ...headings));
     const table = element("table", { className: "matrix" }, head, element("tbody", {}, ...body));
-    table.style.minWidth = `${14 + 3.8 * columns.length}rem`;
+    const longest = Math.max(...headings.map((heading) => heading.textContent.length));
+    table.classList.toggle("upright", longest > 7 && longest * columns.length > 110);
+    table.style.minWidth = `${14 + 3.85 * columns.length}rem`;
     table.style.maxWidth = `${14 + 9 * columns.length}rem`;
     return table;
   }
@@ -149,7 +151,8 @@ class Matrix {
     }
     const value = cell[this.measure];
     if (value === null) return cell.status === "relative" ? "rel." : cell.status === "ambiguous" ? "found?" : "found";
-    return (this.measure === "reads" ? count(value) : points(value)) + (cell.status === "ambiguous" ? "?" : "");
+    const text = this.measure === "reads" ? count(value) : value && value < 1e-6 ? (100 * value).toExponential(0) : points(value);
+    return text + (cell.status === "ambiguous" ? "?" : "");
   }
 }
 
