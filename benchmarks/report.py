@@ -2,7 +2,7 @@
 
     python benchmarks/report.py [--keep FOLDER]
 
-Redraws need selenium, chromium and chromedriver. The exit status is 1 if a target is missed.
+Redraws need selenium, chromium, chromedriver and idle cores. The exit status is 1 if a target is missed.
 """
 
 import argparse
@@ -16,12 +16,12 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 import made_reports
 from chromium import BROWSER, DRIVER, start_chromium
+from metashard._database.database import Contigs
 from metashard._exports.bedgraph import write_bedgraphs
 from metashard._files import write_text
 
@@ -38,25 +38,19 @@ SAMPLES: dict[str, Callable[[], made_reports.Made]] = {
 RUN = "run of 100 samples with 500 of 2,000 taxa each"
 
 # Each step is timed from its start until its frame has been painted. It starts with a frame, so none waits for one.
-TIME_STEPS = """
-const done = arguments[0], times = [];
-const frame = () => new Promise(requestAnimationFrame);
-(async () => {
-  for (const step of steps) {
-    await frame();
-    const start = performance.now();
-    step();
-    await new Promise((resolve) => setTimeout(resolve));
-    times.push(performance.now() - start);
-  }
-  done(times);
-})();
+TIME_STEP = """
+const [number, done] = arguments;
+requestAnimationFrame(() => {
+  const start = performance.now();
+  steps[number]();
+  setTimeout(() => done(performance.now() - start));
+});
 """
 BROWSER_STEPS = """
 const browser = depthBrowser;
 byId("browser").scrollIntoView();
 const move = () => browser.show({from: browser.view.from + 5000, to: browser.view.to + 5000});
-const steps = [...browser.findings.keys()].slice(0, 4).reverse().flatMap((key) => [
+window.steps = [...browser.findings.keys()].slice(0, 4).reverse().flatMap((key) => [
   () => browser.show({key, from: 0, to: Infinity}),
   ...Array(10).fill([() => browser.zoom(0.4, 0.95), move]).flat(),
 ]);
@@ -66,21 +60,18 @@ byId("taxa").scrollIntoView();
 const type = (text) => () => { byId("taxon-filter").value = text; taxonMatrix.select(); };
 const sort = (column) => () => document.querySelectorAll("#matrix thead button")[column].click();
 const turns = [taxonMatrix.rowPages, taxonMatrix.columnPages].map((pages) => () => pages.next.click());
-const steps = [0, 1, 2, 3].flatMap((at) => [sort(at), ...turns, type("um" + (at + 1)), type("")]);
+window.steps = [0, 1, 2, 3].flatMap((at) => [sort(at), ...turns, type("um" + (at + 1)), type("")]);
 """
 
 
 def write_sample(case: str, folder: Path) -> tuple[float, float]:
     result = SAMPLES[case]()
-    # A database splits a genome's names at each request.
-    joined = {
-        id(contigs): "\n".join(contigs.names).encode()
-        for contigs in {id(c): c for c in result.contigs.values()}.values()
-    }
+    contigs = result.contigs[0]  # a case's genomes share them
+    names = "\n".join(contigs.names).encode()
 
-    def contigs_of(genome: int) -> Any:
-        contigs = result.contigs[genome]
-        return replace(contigs, names=joined[id(contigs)].decode().split("\n"))
+    def contigs_of(_: int) -> Contigs:
+        """A database splits the names at each request."""
+        return replace(contigs, names=names.decode().split("\n"))
 
     start = time.process_time()
     page = made_reports.sample_page(result.sample, result.profile, result.tracks, contigs_of, made_reports.FACTS, [])
@@ -98,18 +89,30 @@ def write_run(_: str, folder: Path) -> tuple[float, None]:
     return time.process_time() - start, None
 
 
-def redraws(page: Path, steps: str) -> tuple[float, list[float]]:
-    """Milliseconds to open the page, and for each step."""
+def redraws(page: Path, steps: str) -> tuple[float, list[float], list[float]]:
+    """Milliseconds to open the page; and for each step, by the clock and of the CPU time of the page's thread."""
     with start_chromium() as driver:
         driver.get(page.resolve().as_uri())
         opening = driver.execute_script("return performance.getEntriesByType('navigation')[0].domComplete")
+        count = driver.execute_script(steps + "return steps.length")
         time.sleep(1)  # the browser is still starting
-        return opening, driver.execute_async_script(steps + TIME_STEPS)
+        driver.execute_cdp_cmd("Performance.enable", {"timeDomain": "threadTicks"})
+
+        def busy_ms() -> float:
+            metrics = driver.execute_cdp_cmd("Performance.getMetrics", {})["metrics"]
+            return next(1000 * metric["value"] for metric in metrics if metric["name"] == "TaskDuration")
+
+        times, busy = [], []
+        for number in range(count):
+            before = busy_ms()
+            times.append(driver.execute_async_script(TIME_STEP, number))
+            busy.append(busy_ms() - before)
+        return opening, times, busy
 
 
 def measure(root: Path) -> bool:
-    print("| page | MB | page, CPU s | bedGraph, CPU s | opens, s | redraw, median ms | slowest ms |")
-    print("| --- |" + " ---: |" * 6)
+    print("| page | MB | page, CPU s | bedGraph, CPU s | opens, s | redraw, median ms | slowest ms | most CPU ms |")
+    print("| --- |" + " ---: |" * 7)
     met = True
     for number, case in enumerate([*SAMPLES, RUN]):
         folder = root / str(number)
@@ -117,11 +120,11 @@ def measure(root: Path) -> bool:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
             seconds, bedgraph_seconds = pool.submit(write_run if case == RUN else write_sample, case, folder).result()
         megabytes = (folder / "report.html").stat().st_size / 1e6
-        opening, times = redraws(folder / "report.html", MATRIX_STEPS if case == RUN else BROWSER_STEPS)
+        opening, times, busy = redraws(folder / "report.html", MATRIX_STEPS if case == RUN else BROWSER_STEPS)
         bedgraph = "" if bedgraph_seconds is None else f"{bedgraph_seconds:.2f}"
         print(
             f"| {case} | {megabytes:.1f} | {seconds:.2f} | {bedgraph} | {opening / 1000:.1f} "
-            f"| {statistics.median(times):.0f} | {max(times):.0f} |",
+            f"| {statistics.median(times):.0f} | {max(times):.0f} | {max(busy):.0f} |",
             flush=True,
         )
         met &= megabytes < MAX_MEGABYTES and seconds < MAX_SECONDS and max(times) < MAX_REDRAW_MS

@@ -91,7 +91,7 @@ def test_doubtful_findings_stay_out_of_the_headline():
     assert verdict.startswith("The sample contains DNA that could not be traced to a single species")
     assert "could explain Bos" in verdict
     assert "Relative of Equus caballus" in text_of(page, "findings")
-    assert "Caution: a blank has 90." in text_of(page, "findings")
+    assert "Reads in the blanks: 90. A blank has 90." in text_of(page, "findings")
 
 
 def test_a_target_without_a_finding_of_its_own_is_never_called_found():
@@ -102,7 +102,10 @@ def test_a_target_without_a_finding_of_its_own_is_never_called_found():
     ]
     result, declared = made("beef", findings), [Declared("Bos taurus")]
     verdict = text_of(result.page(declared), "verdict")
-    assert "not resolved to one species: Bos. Looked for, and neither confirmed nor excluded: Bos indicus" in verdict
+    assert (
+        "not resolved to one species: Bos at 100.0 %. Looked for, and neither confirmed nor excluded: Bos indicus"
+        in verdict
+    )
     assert "Looked for and not detected: Equus caballus" in verdict
     assert "not declared" not in verdict
     assert "(horse) Rejected 0.10 %" in text_of(result.page(), "findings")

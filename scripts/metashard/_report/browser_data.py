@@ -12,7 +12,7 @@ from metashard._kernels.layout import F64
 from metashard._profile.tracks import Track
 from metashard._report.rendering import as_json
 
-LEVEL_RATIO = 4  # bins of one level in a bin of the next
+LEVEL_RATIO = 4  # bins of one level in a bin of the next; a power of two
 COARSEST_BINS = 400
 # A depth is 16 bits, little-endian: 0 for none, else CODE_OF_ONE + CODES_PER_DOUBLING * log2(depth).
 CODE_OF_ONE = 1 << 15
@@ -51,14 +51,16 @@ def encode_depths(tracks: list[Track], budget: int) -> list[list[tuple[int, str]
 def _levels(track: Track, joined: int) -> list[tuple[int, F64]]:
     """Bin width and mean depths, starting with blocks of `joined` bins."""
     levels: list[tuple[int, F64]] = []
-    sums, ratio = track.depth.astype(np.float64), joined
+    sums, summed = track.depth.astype(np.float64), 1
     while not levels or len(sums) > COARSEST_BINS:
-        if ratio > 1:
-            sums = np.add.reduceat(sums, np.arange(0, len(sums), ratio))
+        while summed < joined:  # adding pairs is several times faster than reduceat
+            left, right = sums[::2].copy(), sums[1::2]
+            left[: len(right)] += right
+            sums, summed = left, 2 * summed
         means = sums / joined
         means[-1] = sums[-1] / (len(track.depth) - joined * (len(sums) - 1))
         levels.append((joined * track.bin_width, means))
-        joined, ratio = joined * LEVEL_RATIO, LEVEL_RATIO
+        joined *= LEVEL_RATIO
     return levels
 
 

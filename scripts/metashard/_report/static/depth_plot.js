@@ -44,7 +44,7 @@ class DepthPlot {
     this.#bars(bins, ceiling(bins, false), 4, bottom, status);
     this.#label("genome", AXIS_WIDTH - 6, this.height / 2, "right");
     const left = this.#x(view.from);
-    const box = [left, 1.5, Math.max(this.#x(view.to) - left, 2), bottom - 1];
+    const box = [left - 3, 1.5, this.#x(view.to) - left + 6, bottom + 1]; // clear of a peak at either end
     this.pen.strokeStyle = INK;
     this.pen.lineWidth = 1.5;
     this.pen.strokeRect(...box);
@@ -97,8 +97,8 @@ class DepthPlot {
     for (const { start, end, depth } of bins) {
       if (!depth) continue;
       const height = clamp((depth / most) * (bottom - top), 0.5, bottom - top);
-      this.#fill(TONES[status] ?? "#76818d", start, end, bottom - height, bottom, 1.5);
-      if (depth > most * 1.001) this.#fill(INK, start, end, top - 2, top + 4, 1.5);
+      this.#fill(TONES[status] ?? "#76818d", start, end, bottom - height, bottom, 2);
+      if (depth > most * 1.001) this.#fill(INK, start, end, top - 2, top + 4, 2);
     }
   }
 
@@ -119,7 +119,7 @@ class DepthPlot {
 
   #contigs(contigs, y) {
     this.#label("contigs", AXIS_WIDTH - 6, y + 10, "right");
-    this.#fill("#b4bdc7", this.from, this.to, y + 7, y + 13);
+    this.#fill("#b4bdc7", this.from, this.to, y + 7, y + 13); // shows where contigs are too short to draw
     for (const { name, start, end } of contigs) {
       const [left, right] = [this.#x(start), this.#x(end)];
       if (right - left < 3) continue;

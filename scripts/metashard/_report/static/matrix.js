@@ -112,8 +112,8 @@ class Matrix {
     );
     const head = element("thead", {}, element("tr", {}, this.#heading("Taxon", BY_NAME), ...headings));
     const table = element("table", { className: "matrix" }, head, element("tbody", {}, ...body));
-    const longest = Math.max(...headings.map((heading) => heading.textContent.length));
-    table.classList.toggle("upright", longest > 7 && longest * columns.length > 110);
+    const longest = Math.max(...columns.flatMap(({ name }) => name.split(" ")).map((word) => word.length));
+    table.classList.toggle("upright", longest > 8 && longest * columns.length > 90);
     table.style.minWidth = `${14 + 3.85 * columns.length}rem`;
     table.style.maxWidth = `${14 + 9 * columns.length}rem`;
     return table;
