@@ -34,6 +34,7 @@ def profile_by_alignment(
         totals.error_rate,
         is_noisy=sample.platform in ("nanopore", "pacbio"),
         is_amplicon=sample.library == "amplicon",
+        is_assembled=sample.platform == "contigs",
     )
 
     def weigh(groups: list[Group]) -> tuple[Groups, list[GroupEvidence], list[Verdict]]:
@@ -43,7 +44,9 @@ def profile_by_alignment(
         return bundled, evidence, judge_all(evidence, limits, library, settings)
 
     ties = count_ties(hits, database)
-    groups, stray_units = form_groups(ties, database, min(MIN_UNITS, settings.min_fragments))
+    groups, stray_units = form_groups(
+        ties, database, 1 if library.is_assembled else min(MIN_UNITS, settings.min_fragments)
+    )
     bundled, evidence, verdicts = weigh(groups)
     if order := _better_order(evidence, verdicts):
         groups = [groups[at] for at in order]

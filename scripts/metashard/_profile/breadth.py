@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from metashard._kernels.bundles import CLASSES
+from metashard._kernels.layout import I64
 from metashard._profile.evidence import GroupEvidence
+from metashard._profile.piles import find_piles
 
 # Finer bins would count what a strain lacks, or shares with a sister, against it.
 MAX_BINS = 2000
@@ -18,16 +20,18 @@ class Breadth(NamedTuple):
     reached: int  # bins
     expected: float
     piled: int  # units that were left out, in bins far deeper than the others
+    outside_piles: I64  # up to each class: bins with such a unit, and so at least as many units
 
 
 def measure_breadth(evidence: GroupEvidence, last_class: int, units_per_read: float) -> Breadth:
     reached = evidence.best_in_bin >= CLASSES - last_class
-    if not reached.any():
-        return Breadth(0.0, 0, 0.0, 0)
     # A contaminated scaffold must not hide a true trace that lies evenly beside it.
-    piles = reached & (evidence.placed_in_bin > 3 * np.median(evidence.placed_in_bin[reached]) + 8)
+    piles = find_piles(np.where(reached, evidence.placed_in_bin, 0))
     piled = int(evidence.placed_in_bin[piles].sum())
+    outside = np.bincount(CLASSES - evidence.best_in_bin[~piles], minlength=CLASSES + 1)[:CLASSES].cumsum()
     reached &= ~piles
+    if not reached.any():
+        return Breadth(0.0, 0, 0.0, piled, outside)
     distinct = evidence.fragments / evidence.owned.sum()
     units = max((evidence.placed[: last_class + 1].sum() - piled) * distinct, reached.sum()) / units_per_read
     territory = np.where(piles, 0, evidence.territory)
@@ -37,4 +41,4 @@ def measure_breadth(evidence: GroupEvidence, last_class: int, units_per_read: fl
     sizes = np.bincount(labels, territory)
     expected = math.fsum(-math.expm1(-units * size / territory.sum()) for size in sizes.tolist())
     found = len(np.unique(labels[reached]))
-    return Breadth(min(found / expected, 1.0), found, expected, piled)
+    return Breadth(min(found / expected, 1.0), found, expected, piled, outside)

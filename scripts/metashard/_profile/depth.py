@@ -7,6 +7,7 @@ import numpy as np
 
 from metashard._kernels.bundles import ONE
 from metashard._kernels.layout import I64
+from metashard._profile.piles import find_piles
 
 UNITS_PER_BIN = 30
 MIN_BINS = 8
@@ -24,6 +25,9 @@ class Share(NamedTuple):
     low: float
     high: float
 
+    def widened(self, down: float, up: float) -> "Share":
+        return Share(self.value, max(self.low - down, 0), min(self.high + up, 1))
+
 
 def robust_depth(units: I64, bases: I64, territory: I64) -> Estimate | None:
     """The mean over single-copy sequence, without the bins that are far from the median.
@@ -32,8 +36,9 @@ def robust_depth(units: I64, bases: I64, territory: I64) -> Estimate | None:
     """
     if not units.any():
         return None
-    reached = units[units > 0]
-    piles = units > 3 * np.median(reached) + 8 * ONE
+    piles = find_piles(units, ONE)
+    if not units[~piles].any():
+        piles[:] = False
     units, bases, territory = (np.where(piles, 0, values) for values in (units, bases, territory))
     count = max(int(units.sum()) // (UNITS_PER_BIN * ONE), 1)
     labels = (territory.cumsum() - territory) * count // territory.sum()

@@ -10,6 +10,7 @@ from metashard._kernels.layout import I32, I64, U8
 from metashard._kernels.native import kernel
 from metashard._profile.groups import Group, starts_of
 from metashard._profile.merged import MergedHits, PerThread
+from metashard._profile.molecules import UnitsPerRead, units_per_read
 
 _MAX_FRAGMENT_BITS = 1 << 27
 
@@ -30,6 +31,7 @@ class GroupEvidence:
     best_in_bin: U8  # CLASSES minus the lowest class among those; 0: none
     territory: I64  # single-copy words by bin
     fragments: int  # distinct places of the clear, lone and narrow units
+    units_per_read: UnitsPerRead
 
     @property
     def owned(self) -> I64:
@@ -73,8 +75,9 @@ def gather_evidence(
             total.best_in_bin[bundled.bin_starts[at] : bundled.bin_starts[at + 1]],
             territories[at],
             min(_distinct(total.fragments[bits[at] // 8 : bits[at + 1] // 8]), int(total.owned[at].sum())),
+            per_read,
         )
-        for at in range(size)
+        for at, per_read in enumerate(units_per_read(hits, bundled))
     ]
 
 

@@ -9,7 +9,7 @@ from metashard._database.database import OpenDatabase
 from metashard._kernels.layout import I64
 from metashard._profile import clades, reasons
 from metashard._profile.assignment import taxon_of
-from metashard._profile.depth import Estimate, poisson_upper, robust_depth, shares_of
+from metashard._profile.depth import Estimate, Share, poisson_upper, robust_depth, shares_of
 from metashard._profile.evidence import GroupEvidence
 from metashard._profile.groups import Group
 from metashard._profile.peaks import distribution, lowest_peak, mean_of
@@ -19,7 +19,7 @@ from metashard._profile.targets import lies_within, unmet_targets
 from metashard._profile.tracks import Track
 from metashard._settings import Settings
 
-CREDIBLE_SHARE = 0.5  # of a member's reads, at least so many are told from its sisters'; for upper bounds
+CREDIBLE_SHARE = 0.5  # of a member's reads, at least so many are told from its sisters', unless they are very close
 _LINK_SHARE = 0.2  # of a stranger's reads that must match two species, for it to be one stranger
 
 
@@ -100,8 +100,10 @@ class Findings:
             return Estimate(units, 1 / units)
         even = Estimate(units * self._library.unit_bases / self._database.genomes[case.group.genome].bases, 1 / units)
         depth, variance = robust_depth(case.units_by_bin, case.bases_by_bin, case.evidence.territory) or even
+        # Neither duplicates nor the units of one read are independent draws.
+        draws = min(units / self._library.units_per_read_of(case.evidence), max(case.verdict.fragments, 1))
         # The further the sampled genome is from the reference, the less surely it holds the same sequence.
-        return Estimate(depth, max(variance, self._library.units_per_read / units) + case.verdict.divergence**2)
+        return Estimate(depth, max(variance, 1 / draws) + case.verdict.divergence**2)
 
     def _row(self, case: Case, taxid: int, status: str, reads: int, reason: str) -> Finding:
         verdict, taxon = case.verdict, self._database.taxonomy[taxid]
@@ -132,10 +134,21 @@ class Findings:
             differences_if_present=expected[:classes].round(2).tolist(),
         )
 
+    def _shares(self) -> dict[Group, Share]:
+        """The intervals of two sisters also cover the reads that may be either's."""
+        groups = [case.group for case in self._counted]
+        shares = dict(zip(groups, shares_of([self._depths[group] for group in groups])))
+        for case in self._counted:
+            sister = self._cases[int(case.evidence.sources.argmax())].group
+            if case.evidence.sources.any() and sister in shares and not self._library.is_amplicon:
+                apart, per_unit = case.verdict.separation, shares[case.group].value / max(case.verdict.own_units, 1)
+                less, more = per_unit * apart.perhaps_sisters, per_unit * apart.perhaps_own
+                shares[case.group] = shares[case.group].widened(less, more)
+                shares[sister] = shares[sister].widened(more, less)
+        return shares
+
     def _found_rows(self) -> list[Finding]:
-        shares = dict(
-            zip((case.group for case in self._counted), shares_of([self._depths[case.group] for case in self._counted]))
-        )
+        shares = self._shares()
         rows, reads = [], self._reads_of_found()
         for case, count in zip(self._found, reads):
             status = "present" if len(case.group.species) == 1 else "ambiguous"
@@ -202,18 +215,32 @@ class Findings:
 
     def _target_rows(self, rows: list[Finding]) -> list[Finding]:
         credible = dict(self._stray_units)
+        told_apart: dict[int, float] = {}
         for case in self._cases:
             credible |= dict.fromkeys(case.group.species, case.verdict.credible_units)
+            told_apart |= dict.fromkeys(case.group.species, case.verdict.separation.clear_share)
         total = math.fsum(self._depths[case.group].value for case in self._counted)
         counts_organelles = any(clades.is_organelle(self._database, case.group.genome) for case in self._counted)
 
-        def bound(species: int) -> float | None:
+        def depth_per_unit(species: int) -> float:
             genome = self._database.main_genomes[species]
-            depth = poisson_upper(credible.get(species, 0)) / CREDIBLE_SHARE
-            if not self._library.is_amplicon:
-                if total and clades.is_organelle(self._database, genome) != counts_organelles:
-                    return None
-                depth *= self._library.unit_bases / self._database.genomes[genome].bases
-            return depth / (depth + total) if total else 1.0
+            if self._library.is_amplicon:
+                return 1 / CREDIBLE_SHARE
+            if clades.is_organelle(self._database, genome) != counts_organelles:
+                return 0
+            share = min(CREDIBLE_SHARE, told_apart.get(species, 1))
+            return self._library.unit_bases / self._database.genomes[genome].bases / share
+
+        def bound(members: list[int]) -> float | None:
+            """What each species' reads amount to, and sampling error as of the one where a read weighs most."""
+            if not total:
+                return 1.0
+            counts = {species: credible.get(species, 0) for species in members if depth_per_unit(species)}
+            if not counts:
+                return None
+            units = sum(counts.values())
+            depth = math.fsum(count * depth_per_unit(species) for species, count in counts.items())
+            depth += (poisson_upper(units) - units) * max(map(depth_per_unit, counts))
+            return depth / (depth + total)
 
         return unmet_targets(rows, self._database, self._settings, lambda species: credible.get(species, 0), bound)

@@ -115,8 +115,8 @@ def _findings(profile: Profile, database: OpenDatabase, settings: Settings) -> l
     counted = sum(estimates[taxid] for taxid in copies)
     profile.detection_limit = min(3 / counted, 1.0) if counted else None  # one read, in 95 % of samples
 
-    def bound(species: int) -> float:
-        most = poisson_upper(0) / sizes[species]
+    def bound(species: list[int]) -> float:
+        most = poisson_upper(0) / min(sizes[at] for at in species)
         return most / (most + total)
 
     return in_table_order(rows + unmet_targets(rows, database, settings, lambda species: 0, bound))

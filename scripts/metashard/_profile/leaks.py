@@ -7,6 +7,7 @@ import numpy as np
 
 from metashard._kernels.bundles import CLASSES
 from metashard._kernels.layout import F64, I64
+from metashard._profile.breadth import Breadth
 from metashard._profile.evidence import GroupEvidence
 
 SIGMAS = 4  # by which reads must exceed what leaks allow
@@ -14,6 +15,7 @@ SHAPE_MARGIN = 2.5
 # Of the source's reads that match here, the most that may lack their own place. A distant strain lacks more.
 MAX_MISSING, MAX_MISSING_SINGLE_COPY, MISSING_PER_DIVERGENCE = 0.06, 0.02, 10
 MAX_SHARED_VARIANTS = 0.5
+CLEAR_PER_NARROW = 3  # at most, for each private difference, among reads with shared variants
 MIN_ERROR_RATE = 0.002  # of an amplicon's polymerase
 
 
@@ -23,6 +25,7 @@ class Source:
 
     divergence: float  # from their own references, net of sequencing error
     private: float  # differences in a unit that are their references' own, and that a sister may therefore lack
+    overlap: float  # the share of their units that match here
 
 
 def exceeds(observed: F64 | I64, allowed: F64 | I64) -> np.ndarray:
@@ -36,7 +39,7 @@ def _shared_variants(evidence: GroupEvidence, source: Source) -> F64:
     """
     ratio = source.private / (1 + source.private)
     of_seen = min(2 * ratio * source.private, MAX_SHARED_VARIANTS) * evidence.seen.cumsum()
-    return np.minimum(3 * source.private * (evidence.narrow.cumsum() + 1), of_seen)
+    return np.minimum(CLEAR_PER_NARROW * source.private * (evidence.narrow.cumsum() + 1), of_seen)
 
 
 def _missing_places(own: I64, seen: I64, source: Source) -> F64:
@@ -49,7 +52,10 @@ def _missing_places(own: I64, seen: I64, source: Source) -> F64:
     return np.minimum(SHAPE_MARGIN * rates, MAX_MISSING + MISSING_PER_DIVERGENCE * source.divergence) * seen.cumsum()
 
 
-def has_own_reads(evidence: GroupEvidence, source: Source, amplicon_errors: float | None) -> bool:
+def has_own_reads(
+    evidence: GroupEvidence, source: Source, amplicon_errors: float | None, breadth: Breadth | None
+) -> bool:
+    """Piled units do not count, or a contaminated scaffold would vouch for a leak that is spread evenly."""
     if not evidence.seen.any():
         return True
     own = evidence.clear + evidence.lone
@@ -58,7 +64,8 @@ def has_own_reads(evidence: GroupEvidence, source: Source, amplicon_errors: floa
         one_off = np.append(evidence.seen.cumsum()[1:], evidence.seen.sum())
         allowed += (3 * max(amplicon_errors, MIN_ERROR_RATE)) * one_off + source.private * evidence.seen.cumsum()
         own = evidence.owned
-    return bool(exceeds(own.cumsum(), allowed).any())
+    counted = np.maximum(own.cumsum() - breadth.piled, breadth.outside_piles) if breadth else own.cumsum()
+    return bool(exceeds(counted, allowed).any())
 
 
 def foreign_units(evidence: GroupEvidence, source: Source, first_class: int) -> int:

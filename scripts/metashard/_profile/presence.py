@@ -12,6 +12,7 @@ from metashard._profile import leaks
 from metashard._profile.breadth import Breadth, measure_breadth
 from metashard._profile.evidence import GroupEvidence
 from metashard._profile.peaks import Peak, last_class, lowest_peak, mean_of
+from metashard._profile.sisters import Separation, separation
 from metashard._settings import Settings
 
 MIN_FOREIGN_SHARE = 0.1  # beside a species that is present, of its own reads
@@ -37,15 +38,15 @@ class Library:
     error_rate: float
     is_noisy: bool  # long reads, whose qualities understate their errors the more, the worse they are
     is_amplicon: bool
+    is_assembled: bool  # one long read is one molecule, while a contig stands for many
 
     @property
     def tolerance(self) -> float:
         return self.error_rate * min(0.15 + 10 * self.error_rate, 1) if self.is_noisy else 0.0
 
-    @property
-    def units_per_fragment(self) -> float:
-        """One long read is one molecule, while a contig stands for many."""
-        return self.units_per_read if self.is_noisy else 1
+    def units_per_read_of(self, evidence: GroupEvidence) -> float:
+        """How many units come together. A group's own contigs are no measure: one alone would pass as evenly spread."""
+        return self.units_per_read if self.is_assembled else evidence.units_per_read.weighted
 
     def typical_differences(self, limit: float) -> float:
         """Of a member of a species that may differ by `limit`."""
@@ -67,6 +68,7 @@ class Verdict:
     foreign_units: int  # of something else that the database lacks
     weights: F64  # by class: that a unit is the group's own
     credible_units: int  # with as few differences as a member's, whatever explains them
+    separation: Separation
 
 
 def judge_all(
@@ -74,11 +76,14 @@ def judge_all(
 ) -> list[Verdict]:
     verdicts: list[Verdict] = []
     divergences = np.zeros(len(evidence))
+    sizes = np.array([max(group.owned.sum(), 1) for group in evidence])
     for at, (group, limit) in enumerate(zip(evidence, limits)):
-        divergence = math.fsum((group.sources * divergences).tolist()) / max(int(group.sources.sum()), 1)
+        seen = max(int(group.sources.sum()), 1)
+        divergence = math.fsum((group.sources * divergences).tolist()) / seen
+        overlap = math.fsum((group.sources * (group.sources / sizes)).tolist()) / seen
         # Two members of a species differ by what each has alone. Noise blurs which reference is nearer likewise.
         private = (divergence + library.is_noisy * library.error_rate) * library.unit_bases / 2
-        source = leaks.Source(divergence, private)
+        source = leaks.Source(divergence, private, overlap)
         verdicts.append(verdict := judge(group, source, limit, library, settings))
         if verdict.outcome in (Outcome.FOUND, Outcome.DISTANT):
             # A strain is a mosaic, and the tail of its differences is where it leaks. An animal's tail is repeats.
@@ -102,13 +107,16 @@ def judge(evidence: GroupEvidence, source: leaks.Source, limit: float, library: 
     weights = _weights(fitted, peak.expected(), leak, foreign > 0)
     weights[cutoff + 1 :] = 0
     own_units = math.fsum((evidence.owned * weights).tolist())
-    distinct = evidence.fragments / max(evidence.owned.sum(), 1) / library.units_per_fragment
+    distinct = evidence.fragments / max(evidence.owned.sum(), 1)
+    distinct /= 1 if library.is_assembled else evidence.units_per_read.mean
     fragments = round(own_units * distinct)
-    breadth = None if library.is_amplicon else measure_breadth(evidence, peak.last_class, library.units_per_read)
+    breadth = None
+    if not library.is_amplicon:
+        breadth = measure_breadth(evidence, peak.last_class, library.units_per_read_of(evidence))
 
     amplicon_errors = library.error_rate if library.is_amplicon else None
-    is_leak = not (foreign if is_distant else leaks.has_own_reads(evidence, source, amplicon_errors))
-    is_few = (own_units if library.is_amplicon else fragments) < settings.min_fragments
+    is_leak = not (foreign if is_distant else leaks.has_own_reads(evidence, source, amplicon_errors, breadth))
+    is_few = (own_units if library.is_amplicon else fragments) < _fragments_needed(evidence, library, settings)
     if is_leak and evidence.seen.any() and (not is_few or leaks.exceeds(evidence.seen.sum(), own.sum())):
         outcome = Outcome.EXPLAINED
     elif is_few:
@@ -117,9 +125,19 @@ def judge(evidence: GroupEvidence, source: leaks.Source, limit: float, library: 
         outcome = Outcome.PATCHY
     else:
         outcome = Outcome.DISTANT if is_distant else Outcome.FOUND
+    if outcome is Outcome.FOUND and breadth:
+        fragments = max(round((own_units - breadth.piled) * distinct), min(breadth.reached, fragments))
     foreign = {Outcome.FOUND: foreign, Outcome.DISTANT: int(evidence.owned.sum())}.get(outcome, 0)
     credible = int(own[: last_class(library.typical_differences(limit)) + 1].sum())
-    return Verdict(outcome, peak, divergence, limit, own_units, fragments, breadth, foreign, weights, credible)
+    distance = (library.divergence(mean_of(evidence.seen)) - source.divergence) * library.unit_bases
+    apart = separation(evidence, source, distance, peak, weights)
+    return Verdict(outcome, peak, divergence, limit, own_units, fragments, breadth, foreign, weights, credible, apart)
+
+
+def _fragments_needed(evidence: GroupEvidence, library: Library, settings: Settings) -> float:
+    """A whole mitochondrion or virus is only a few units, so contigs need no more than half of their genome."""
+    half = 64 * int(evidence.territory.sum()) / 2 / library.unit_bases
+    return min(settings.min_fragments, half) if library.is_assembled else settings.min_fragments
 
 
 def _weights(observed: I64, expected: F64, leak: F64, has_stranger: bool) -> F64:

@@ -4,6 +4,7 @@ from metashard._profile.presence import Outcome, Verdict
 from metashard._settings import Settings
 
 _NAMES_SHOWN = 8
+_NOTABLE_PILES = 0.1  # of a finding's reads
 
 
 def percent(share: float) -> str:
@@ -20,6 +21,8 @@ def for_found(verdict: Verdict, twins: list[str]) -> str:
     counted = f"{verdict.fragments:,} distinct fragments" if verdict.breadth else f"{round(verdict.own_units):,} reads"
     reason = f"{counted} match at {percent(1 - verdict.divergence)} identity"
     reason += ", spread over the genome." if verdict.breadth else "."
+    if verdict.breadth and verdict.breadth.piled >= _NOTABLE_PILES * verdict.own_units:
+        reason += f" Another {verdict.breadth.piled:,} lie piled on a few spots and count as no evidence."
     if len(twins) > 1:
         return f"One or more of {listed(twins, 'and')}, which these reads cannot separate. {reason}"
     return reason

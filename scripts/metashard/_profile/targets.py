@@ -23,9 +23,9 @@ def unmet_targets(
     database: OpenDatabase,
     settings: Settings,
     reads_of: Callable[[int], int],
-    bound_of: Callable[[int], float | None],
+    bound_of: Callable[[list[int]], float | None],
 ) -> list[Finding]:
-    """A row for each target that has none. A rejected or relative row of a target gets its upper bound."""
+    """A row for each target that has none. A rejected row of a target gets its upper bound."""
     taxonomy, added = database.taxonomy, []
     for target in dict.fromkeys(_resolve(taxonomy, typed) for typed in settings.targets):
         name, rank = taxonomy[target].name, taxonomy[target].rank
@@ -41,10 +41,11 @@ def unmet_targets(
                 Finding(target, name, rank, "ambiguous", 0, genome_share_high=high, reason=reason, members=members)
             )
             continue
-        bounds = [bound for at in species if lies_within(taxonomy, target, settings) and (bound := bound_of(at))]
-        high = max(bounds, default=None)
+        if any(row.status == "relative" and target in taxonomy.lineage(row.taxid) for row in rows):
+            continue  # that row answers, and nothing bounds a species without a reference
+        high = bound_of(species) if lies_within(taxonomy, target, settings) else None
         if own := next((row for row in rows if row.taxid == target), None):
-            own.genome_share_high = high if own.status == "rejected" else None
+            own.genome_share_high = high
             continue
         reads = max(map(reads_of, species), default=0)
         reason = (

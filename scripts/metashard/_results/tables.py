@@ -6,7 +6,7 @@ from typing import Any
 
 from metashard._database.manifest import Manifest
 from metashard._inputs.entries import Sample
-from metashard._profile.result import Profile
+from metashard._profile.result import Finding, Profile
 
 BLANK_FACTOR = 10  # a finding needs this many times a blank's reads to stand clear of it
 
@@ -60,10 +60,18 @@ GENOME_COLUMNS: dict[str, type] = {
 
 def compare_with_blanks(profile: Profile, blanks: list[Profile]) -> None:
     for finding in profile.findings if blanks else []:
-        counts = [max((blank.own_reads.get(taxid, 0) for taxid in finding.members), default=0) for blank in blanks]
+        counts = [_reads_like(finding, blank) for blank in blanks]
         finding.blank_reads = sum(counts)
-        if finding.status != "not_detected" and finding.reads < BLANK_FACTOR * max(counts):
+        if 0 < finding.reads < BLANK_FACTOR * max(counts):
             finding.blank_flag = f"a blank could explain it: one has {max(counts):,} such reads"
+
+
+def _reads_like(finding: Finding, blank: Profile) -> int:
+    counts = [blank.own_reads.get(taxid, 0) for taxid in finding.members]
+    if finding.status == "relative":  # a stranger's reads are no species' own, and scatter over its relatives
+        strangers = (row for row in blank.findings if row.status in ("relative", "rejected"))
+        counts += [row.reads for row in strangers if set(row.members) & set(finding.members)]
+    return max(counts, default=0)
 
 
 def abundance_rows(

@@ -1,0 +1,44 @@
+"""Classifies simulated reads with the library, and names the rows as `made_species` does."""
+
+from types import SimpleNamespace
+
+import metashard
+import pytest
+from made_species import LINEAGES, TAXIDS, zoo
+
+NAMES = {taxid: name for name, taxid in TAXIDS.items()}
+_SHORT_NAMES = {lineage.rpartition(";")[2]: name for name, lineage in LINEAGES.items()}
+# One process builds the database for all of these tests.
+ON_THE_ZOO = pytest.mark.xdist_group("zoo")
+
+
+class Found(dict):
+    def __init__(self, result):
+        super().__init__(
+            {_SHORT_NAMES.get(row["name"], row["name"]): SimpleNamespace(**row) for row in result.abundance.to_pylist()}
+        )
+        self.summary, self.reads = SimpleNamespace(**result.summary.to_pylist()[0]), result.reads
+        assert len(self) == len(result.abundance), "a taxon has two rows"
+        assert self.summary.assigned == sum(
+            row.reads for row in self.values() if row.status in ("present", "ambiguous")
+        )
+        for row in self.values():
+            assert row.reason
+            if row.genome_share_low is not None:
+                assert 0 <= row.genome_share_low <= row.genome_share <= row.genome_share_high <= 1
+
+    @property
+    def called(self):
+        return {name: row.status for name, row in self.items() if row.status not in ("rejected", "not_detected")}
+
+
+def classifier(tmp_path_factory):
+    def classify(sides, platform="illumina", library="shotgun", without=(), **settings):
+        reads = metashard.Reads.from_sequences(*sides, platform=platform, library=library)
+        return Found(metashard.Database(zoo(tmp_path_factory.getbasetemp(), *without), **settings).classify(reads))
+
+    return classify
+
+
+def covers(row, share):
+    return row.genome_share_low <= share <= row.genome_share_high
