@@ -4,7 +4,7 @@ import argparse
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from itertools import compress
 from pathlib import Path
 from typing import BinaryIO
@@ -42,13 +42,11 @@ def run(arguments: argparse.Namespace) -> None:
         )
     for path in sample_files(sample):
         manifest.check_input(path, record["inputs"][str(path)])
-    targets = [path for path in (arguments.output, arguments.output2) if path]
-    if len({path.resolve() for path in (*targets, *sample_files(sample))}) < len(targets) + len(
-        set(sample_files(sample))
-    ):
-        raise MetashardError(
-            f"{targets[-1]}: would overwrite the sample's reads or the other output; choose another name"
-        )
+    taken = {path.resolve() for other in manifest.samples_of(record) for path in sample_files(other)}
+    for path in filter(None, (arguments.output, arguments.output2)):
+        if path.resolve() in taken:
+            raise MetashardError(f"{path}: would overwrite a sample's reads or the other output; choose another name")
+        taken.add(path.resolve())
     table = layout.sample_folder(arguments.results, sample.name) / layout.READS
     column = "nearest" if arguments.nearest else "taxid"
     wanted = [0] if arguments.unassigned else _clade(arguments.results, arguments.taxon, table, column)
@@ -57,7 +55,8 @@ def run(arguments: argparse.Namespace) -> None:
         first = _open(arguments.output, stack) if arguments.output else sys.stdout.buffer
         second = _open(arguments.output2, stack) if arguments.output2 else first
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        for mates in compress(original_reads(sample, scratch), _chosen(table, column, wanted)):
+        reads = stack.enter_context(closing(original_reads(sample, scratch)))
+        for mates in compress(reads, _chosen(table, column, wanted)):
             if len(mates) == 1 and second is not first:
                 raise MetashardError(f"{sample.name} has single reads; leave out --output2")
             for file, mate in zip((first, second), mates):

@@ -1,6 +1,6 @@
 """A sample's reads as they were sequenced, in the order of reads.parquet."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -21,7 +21,7 @@ class Record(NamedTuple):
         return b"@%b\n%b\n+\n%b\n" % self
 
 
-def original_reads(sample: Sample, scratch: Path) -> Iterator[tuple[Record, ...]]:
+def original_reads(sample: Sample, scratch: Path) -> Generator[tuple[Record, ...], None, None]:
     """Single reads and pairs. The files must have passed the split, so nothing is checked here."""
     for lane in sample.lanes:
         if is_alignment_file(lane.first):
