@@ -1,6 +1,7 @@
 """A database, and the operators that need one."""
 
 from collections.abc import Iterable
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from metashard._api import hits as hit_tables
+from metashard._api.misuse import file_errors, require
 from metashard._api.reads import PathLike, Reads
 from metashard._api.results import Result, arrow_table
 from metashard._database.database import OpenDatabase
@@ -20,10 +22,13 @@ from metashard._results import tables
 from metashard._settings import BUILD_KEYS, Settings, complete
 from metashard._threads import ordered_map
 
+_READS = "what `Reads.from_files` or `Reads.from_sequences` returned"
+
 
 class Database:
     """A finished database. `settings` are config keys such as `method`, `targets` or `min_fragments`."""
 
+    @file_errors()
     def __init__(self, folder: PathLike, *, threads: int = 1, **settings: Any) -> None:
         self._open = OpenDatabase(Path(folder))
         config = complete({**settings, **self._open.manifest.parameters, "threads": threads})
@@ -60,10 +65,12 @@ class Database:
             hits = self.merge([hits, self.query(reads, shard)])
         return self.estimate(reads, hits)
 
+    @file_errors()
     def query(self, reads: Reads, shard: int) -> pa.Table:
         """The reads' best candidates in one shard. The shard stays in memory until another is queried."""
-        if not 0 <= shard < self.shards:
-            raise MetashardError(f"no shard {shard}; the database has shards 0 to {self.shards - 1}")
+        require(reads, Reads, _READS)
+        if not isinstance(shard, Integral) or not 0 <= shard < self.shards:
+            raise MetashardError(f"no shard {shard!r}; the database has shards 0 to {self.shards - 1}")
         if not (ask := self._loaded.get(shard)):
             self._loaded.clear()
             ask = ShardQuery(self._open, shard, self._settings.method, self._settings.kept_candidates, self._threads)
@@ -74,6 +81,8 @@ class Database:
 
     def merge(self, hits: Iterable[pa.Table]) -> pa.Table:
         """Tables of the same reads, in any order and grouping."""
+        if isinstance(hits, pa.Table):
+            raise MetashardError("got one table; pass a list of them")
         blocks, shards, about = [], set(), self._about
         for table in hits:
             block, found = hit_tables.from_arrow(table, about)
@@ -85,8 +94,10 @@ class Database:
         merged = merge_blocks(blocks, self._slots, self._settings.kept_candidates)
         return hit_tables.to_arrow(merged, self._taxids, about | {"shards": sorted(shards)})
 
+    @file_errors()
     def estimate(self, reads: Reads, hits: pa.Table) -> Result:
         """Presence and shares, from the merged table of all shards."""
+        require(reads, Reads, _READS)
         block, about = hit_tables.from_arrow(hits, self._about | {"sample": reads._digest})
         if missing := sorted(set(range(self.shards)) - set(about["shards"])):
             raise MetashardError(f"the hit table lacks shard {missing[0]}; query every shard and merge the tables")

@@ -5,13 +5,16 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import xxhash
 
+from metashard._api.misuse import require
 from metashard._errors import MetashardError
 from metashard._kernels.layout import DIFFERENCES_SHIFT, FIELD_MASK, GENOME_SHIFT, HITS_SHIFT, I32
 from metashard._store import Block
 
 FORMAT_VERSION = 1
 _KEY = b"metashard"
+_READ_BACK = ("piece", "_rank", "_place")
 
 
 def to_arrow(block: Block, taxid_of_genome: I32, about: dict[str, Any]) -> pa.Table:
@@ -27,20 +30,29 @@ def to_arrow(block: Block, taxid_of_genome: I32, about: dict[str, Any]) -> pa.Ta
         "_rank": ranks,
         "_place": places,
     }
-    about = about | {"format_version": FORMAT_VERSION, "pieces": len(block["counts"]), "rows": len(ranks)}
-    return pa.table(columns, metadata={_KEY: json.dumps(about)})
+    table = pa.table(columns)
+    about = about | {"format_version": FORMAT_VERSION, "pieces": len(block["counts"]), "checksum": _checksum(table)}
+    return table.replace_schema_metadata({_KEY: json.dumps(about)})
+
+
+def _checksum(table: pa.Table) -> str:
+    digest = xxhash.xxh3_64()
+    for name in _READ_BACK:
+        digest.update(table[name].to_numpy().data)
+    return digest.hexdigest()
 
 
 def from_arrow(table: pa.Table, expected: dict[str, Any]) -> tuple[Block, dict[str, Any]]:
     """Kernels check no bounds, so the table must be one of ours, whole and in its order."""
+    require(table, pa.Table, "a table that `query` or `merge` returned")
     about = json.loads((table.schema.metadata or {}).get(_KEY, b"{}"))
-    if about.get("format_version") != FORMAT_VERSION or about["rows"] != len(table):
-        raise MetashardError("not a whole hit table of this version; pass what `query` or `merge` returned")
+    if about.get("format_version") != FORMAT_VERSION or not set(_READ_BACK) <= set(table.column_names):
+        raise MetashardError("not a hit table of this version; pass what `query` or `merge` returned")
+    if about["checksum"] != _checksum(table):
+        raise MetashardError("the hit table was filtered, sorted or edited; pass what `query` or `merge` returned")
     if differing := [key for key, value in expected.items() if about[key] != value]:
         raise MetashardError(f"the hit table comes from another {differing[0]}; query again")
     pieces = table["piece"].to_numpy()
-    if (np.diff(pieces) < 0).any():
-        raise MetashardError("the hit table was sorted; pass what `query` or `merge` returned")
     rows = np.column_stack([table["_rank"].to_numpy(), table["_place"].to_numpy()]).reshape(-1)
     return {"counts": np.bincount(pieces, minlength=about["pieces"]).astype(np.uint8), "rows": rows}, about
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import xxhash
 
+from metashard._api.misuse import file_errors
 from metashard._errors import MetashardError
 from metashard._inputs.entries import Lane, Sample
 from metashard._reads.batches import ReadBatch, lane_batches, stream_batches
@@ -50,7 +51,7 @@ class Reads:
     ) -> "Reads":
         """The arguments are the sample sheet's columns."""
         lane = Lane(Path(fq1), *(Path(path) if path else None for path in (fq2, cram_reference)))
-        with tempfile.TemporaryDirectory() as scratch:
+        with file_errors(), tempfile.TemporaryDirectory() as scratch:
             return cls(Sample(sample, (), platform, library), lane_batches(lane, platform, Path(scratch), 2))
 
     @classmethod

@@ -8,6 +8,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from metashard._api.misuse import file_errors
 from metashard._api.reads import PathLike
 from metashard._errors import MetashardError
 from metashard._profile.result import Profile
@@ -41,6 +42,7 @@ class Results:
             return file.read()
 
 
+@file_errors()
 def load_results(folder: PathLike) -> Results:
     """The values are at full precision, where the TSV files round them to six digits."""
     folder = Path(folder)
