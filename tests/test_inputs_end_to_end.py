@@ -39,7 +39,7 @@ def folder(tmp_path_factory):
     (folder / "long.fa").write_text(f">long\n{(genomes['Sus scrofa'] * 67)[:2_000_000]}\n")
     (folder / "samples.csv").write_text(
         "Week 12\r\nSample;fastq_1;fastq_2;Platform;Role\r\n"
-        f"{BEEF};R1 {{x}}.fq;R2 {{x}}.fq;;\r\n{BLANK};empty.fq.gz;;;Blank\r\n{LONG};long.fa;;nanopore;\r\n",
+        f"{BEEF};R1 {{x}}.fq;R2 {{x}}.fq;;\r\n{BLANK};empty.fq.gz;;;Blank\r\n{LONG};long.fa;;contigs;\r\n",
         encoding="utf-8-sig",
     )
     inputs = ["--references", "refs.csv", "--taxonomy", "gtdb.tsv", "--samples", "samples.csv"]
