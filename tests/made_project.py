@@ -54,9 +54,8 @@ def read_files(sample, seed=0):
         fragment = genomes()[name][start : start + length]
         ends = rng.sample([fragment, reverse_complement(fragment)], 2)
         for records, end in zip(mates, ends):
-            records.append(
-                (f"r{number}", mutated(rng, end, 0.03) if sample == "long" else mutated(rng, end[:100], 0.002))
-            )
+            bases = mutated(rng, end, 0.03) if sample == "long" else mutated(rng, end[:100], 0.002)
+            records.append((f"r{number}", bases))
     return [gzip.compress(fastq(records), 1) for records in mates]
 
 

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 from metashard._cli import main
+from metashard._pipeline.launcher import usable_memory_mb
 from metashard._pipeline.progress import Progress
 from metashard._settings import packaged
 from pipeline import flip_a_bit, last_error, metashard, times_of
@@ -82,6 +83,14 @@ def test_with_arguments_for_snakemake_the_error_still_comes_last(project):
     project.build(shards=1)
     project.reads("beef").write_text("<html>Not found</html>\n")
     assert last_error(project.run("--", "--retries", 1, fails=True)).startswith(str(project.reads("beef")))
+
+
+def test_local_jobs_share_the_memory_and_one_that_asks_for_more_still_runs(project):
+    project.build(shards=1)
+    limit = re.compile(r"Provided resources: mem_mb\D+(\d+)")
+    assert limit.findall(project.run("--", "--resources", "mem_mb=100").stderr) == ["100"]
+    assert project.result_bytes() == project.from_scratch()
+    assert limit.findall(project.run("--", "--forcerun", "gather").stderr) == [str(usable_memory_mb())]
 
 
 def test_an_edited_database_manifest_is_refused(project):

@@ -4,6 +4,7 @@ import os
 import re
 import resource
 import signal
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -32,8 +33,9 @@ def wait():
 def take_memory():
     """As much as Slurm granted the first attempt. FAULT_FILE lists each attempt's grant."""
     grants = Path(os.environ["FAULT_FILE"])
+    granted = subprocess.check_output(["squeue", "-h", "-j", os.environ["SLURM_JOB_ID"], "-o", "%m"], text=True)
     with grants.open("a") as file:
-        print(os.environ["SLURM_MEM_PER_NODE"], file=file)
+        print(granted.strip().removesuffix("M"), file=file)
     ballast = b"x" * (int(grants.read_text().split()[0]) << 20)
     time.sleep(4)  # Slurm looks once a second
     del ballast

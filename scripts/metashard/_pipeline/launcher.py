@@ -9,7 +9,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import ModuleType
 from typing import IO, Any, NoReturn, TextIO
@@ -60,6 +60,8 @@ def _prepare(config: dict[str, Any], folder: Path, arguments: argparse.Namespace
         own, packaged = Path(arguments.profile), WORKFLOW / "profiles" / arguments.profile
         found = next((path.resolve() for path in (own, packaged) if path.is_dir()), own)
         words += ["--profile", str(found)]
+    else:  # a shard for each core may be more than the machine holds
+        words += ["--resources", f"mem_mb={usable_memory_mb()}"]
     if arguments.cores or not arguments.profile:
         words += ["--cores", arguments.cores or str(usable_cores())]
     return words
@@ -115,6 +117,13 @@ def _stderr_into(file: IO[bytes]) -> Iterator[TextIO]:
             yield real
         finally:
             os.dup2(real.fileno(), 2)
+
+
+def usable_memory_mb() -> int:
+    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    with suppress(OSError, ValueError):  # a container's limit, or "max"
+        memory = min(memory, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return memory // 1_000_000
 
 
 def usable_cores() -> int:

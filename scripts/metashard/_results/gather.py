@@ -32,7 +32,8 @@ def gather(plan: Plan, run: RunPlan, database: OpenDatabase, failures: Mapping[s
     failed_blanks = any(sample.blank and sample.name in failures for sample in samples)
 
     facts = RunFacts(database.manifest.id, manifest.versions(), asdict(plan.settings), database.taxonomy)
-    inputs, outputs = dict(run.sheet_digests), {}
+    inputs = dict(run.sheet_digests)
+    outputs: dict[str, str] = {}
     for key, sample in done.items():
         profile, folder = profiles[sample.name], layout.sample_folder(run.results, sample.name)
         if not sample.blank:
