@@ -31,3 +31,7 @@ else:
         include: "rules/split.smk"
         include: "rules/query.smk"
         include: "rules/profile.smk"
+
+    if PLAN.run and PLAN.run.confirm_key:
+
+        include: "rules/confirm.smk"

@@ -29,6 +29,10 @@ properties:
   hit_diff: { type: number, minimum: 0, maximum: 1 }
   lowest_rank: &rank { type: string, enum: [species, genus, family, order, class, phylum] }
   abundance_rank: *rank
+  confirm: { type: boolean }
+  confirm_below: { type: number, minimum: 0, maximum: 1 }
+  confirm_reads: { type: integer, minimum: 1, maximum: 100000 }
+  confirm_database: *path
   kraken_reads: { type: boolean }
   shards: { type: integer, minimum: 1, maximum: 10000 }
   chunks: { type: integer, minimum: 1, maximum: 500 }

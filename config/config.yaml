@@ -38,6 +38,12 @@ hit_diff: 0.8
 lowest_rank: species
 abundance_rank: species
 
+# A second opinion from BLAST+
+confirm: false
+confirm_below: 0.05 # findings up to this genome_share are checked
+confirm_reads: 100 # searched for each of them, and of the unassigned ones
+confirm_database: null # a nucleotide BLAST database for the unassigned reads, as for -db
+
 # Further outputs
 kraken_reads: false # samples/NAME/kraken.reads.txt
 

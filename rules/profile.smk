@@ -20,8 +20,7 @@ rule profile:
 rule gather:
     input:
         database=PLAN.awaited_database,
-        # Not the reads: they are linked into place, and would then look newer than the outputs.
-        profiles=[RUN.profile_files(sample)[name] for sample in RUN.samples for name in ("profile", "tracks")],
+        samples=[path for sample in RUN.samples for path in RUN.gathered(sample)],
     output:
         receipt=RUN.receipt,
         results=RUN.outputs,

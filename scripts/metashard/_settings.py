@@ -12,7 +12,17 @@ from metashard._pipeline.paths import WORKFLOW
 from metashard._taxonomy import Taxonomy
 
 BUILD_KEYS = ("kmer_length", "sketch_size", "window_length", "max_locations", "max_genomes_per_species")
-PATH_KEYS = ("references", "taxonomy", "samples", "declared", "database", "results", "from", "manifest")
+PATH_KEYS = (
+    "references",
+    "taxonomy",
+    "samples",
+    "declared",
+    "database",
+    "results",
+    "from",
+    "manifest",
+    "confirm_database",
+)
 MAX_WINDOW_KMERS = 128  # as in the sketch kernel, which this module must not import
 
 

@@ -20,7 +20,9 @@ def _numba_type(annotation: Any) -> Any:
     if fields := getattr(annotation, "_fields", None):
         members = [_numba_type(annotation.__annotations__[name]) for name in fields]
         return types.BaseTuple.from_types(members, annotation)
-    return types.CPointer(numba.from_dtype(np.dtype(get_args(get_args(annotation)[-1])[0])))
+    while arguments := get_args(annotation):  # NumPy 2.5 nests the element type less deeply than 2.4
+        annotation = arguments[-1]
+    return types.CPointer(numba.from_dtype(np.dtype(annotation)))
 
 
 def _leaf_dtypes(kind: Any) -> Iterator[str | None]:

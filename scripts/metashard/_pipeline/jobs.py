@@ -103,6 +103,36 @@ def profile(plan: Plan, run: RunPlan, sample: str, threads: str) -> None:
     profile_stored_hits(_database(plan), entry, ledger, roots, plan.settings, int(threads), files)
 
 
+def blast_database(plan: Plan, run: RunPlan, shard: str) -> None:
+    from metashard._confirm.subjects import index_shard
+
+    index_shard(_database(plan), int(shard), run.blast_database(shard))
+
+
+def confirm(plan: Plan, run: RunPlan, sample: str, threads: str) -> None:
+    from metashard._blast.database import Database, load_database
+    from metashard._confirm.opinion import second_opinion
+    from metashard._profile.result import Profile
+    from metashard._results.manifest import check_input
+
+    files, config = run.profile_files(sample), plan.config
+    notes = Store(files["profile"], "profile", origin_of(files["profile"])).notes
+    for path, digest in notes["inputs"].items():
+        check_input(Path(path), digest)
+    checks = second_opinion(
+        Profile.from_json(notes["profile"]),
+        run.samples[sample].sample,
+        files["reads"],
+        list(map(load_database, run.blast_databases)),
+        config["confirm_database"] and Database(Path(config["confirm_database"]), "nucl"),
+        config["confirm_below"],
+        config["confirm_reads"],
+        int(threads),
+    )
+    with write_store(run.opinion(sample), "opinion", origin_of(run.opinion(sample))) as store:
+        store.notes["checks"] = list(map(vars, checks))
+
+
 def gather(plan: Plan, run: RunPlan) -> None:
     from metashard._results.gather import gather
 
@@ -120,7 +150,7 @@ def _database(plan: Plan) -> "OpenDatabase":
 
 Job = Callable[..., None]
 _BUILD_JOBS: list[Job] = [pack, catalog, index, unite_masks, publish]
-_RUN_JOBS: list[Job] = [split, query, merge, profile, gather]
+_RUN_JOBS: list[Job] = [split, query, merge, profile, blast_database, confirm, gather]
 
 
 def main(plan_file: str, name: str, *wildcards: str) -> None:

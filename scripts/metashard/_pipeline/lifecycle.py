@@ -98,7 +98,7 @@ def fail(plan: Plan) -> LastWords:
                 f"the run ended before every job of {entry.sample.name} had started; run the command again",
             )
             for key, entry in run.samples.items()
-            if not all(path.exists() for path in run.profile_files(key).values())
+            if not all(path.exists() for path in run.gathered(key))
         }
         if 0 < len(failures) < len(run.samples) and all(path.exists() for path in plan.awaited_database):
             from metashard._database.database import OpenDatabase

@@ -135,6 +135,8 @@ class RunPlan:
     results: Path
     key: str
     query_key: str
+    database_key: str
+    confirm_key: str | None  # None: `confirm` is off
     shard_bytes: list[int]
     fan_in: int
     samples: dict[str, SamplePlan]  # by key, in the sheet's order
@@ -173,6 +175,21 @@ class RunPlan:
     def profile_files(self, sample: str, profile: str = "") -> dict[str, Path]:
         folder = self.work / "profiles" / f"{sample}-{profile or self.samples[sample].profile_key}"
         return {"profile": folder / "profile", "tracks": folder / "tracks", "reads": folder / "reads.parquet"}
+
+    def blast_database(self, shard: Number) -> Path:
+        return self.work / "blast" / self.database_key / f"shard{shard}" / "database.json"
+
+    @property
+    def blast_databases(self) -> list[Path]:
+        return list(map(self.blast_database, range(len(self.shard_bytes))))
+
+    def opinion(self, sample: str, profile: str = "") -> Path:
+        return self.profile_files(sample, profile)["profile"].with_name(f"opinion-{self.confirm_key}")
+
+    def gathered(self, sample: str) -> list[Path]:
+        """Not the reads: they are linked into place, and would then look newer than the other results."""
+        files = self.profile_files(sample)
+        return [files["profile"], files["tracks"], *[self.opinion(sample)] * bool(self.confirm_key)]
 
     def log(self, sample: str, name: str) -> Path:
         return self.work / "logs" / sample / f"{name}.log"

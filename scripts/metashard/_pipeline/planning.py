@@ -22,7 +22,7 @@ from metashard._settings import BUILD_KEYS, PATH_KEYS, Settings, complete, packa
 from metashard._version import __version__
 
 # Raise a stage's version when the same inputs would give other bytes.
-SPLIT_VERSION = QUERY_VERSION = PROFILE_VERSION = 1
+SPLIT_VERSION = QUERY_VERSION = PROFILE_VERSION = CONFIRM_VERSION = 1
 EXAMPLE = WORKFLOW / "config" / "example"
 
 
@@ -105,10 +105,39 @@ def _plan_run(config: Mapping[str, Any], settings: Settings, database_key: str, 
         config[key]: file_digest(Path(config[key])) for key in ("references", "samples", "declared") if config[key]
     }
     rows = [(plan.key, plan.profile_key, plan.sample.blank, plan.sample.extra) for plan in plans]
-    key = key_of(__version__, rows, digests, config["kraken_reads"])
-    outputs = layout.run_files(results) + [path for plan in plans for path in _missing_files(plan, results, config)]
+    confirm_key = _confirm_key(config)
+    key = key_of(__version__, rows, digests, config["kraken_reads"], confirm_key)
+    outputs = layout.run_files(results, config["confirm"]) + [
+        path for plan in plans for path in _missing_files(plan, results, config)
+    ]
     by_key = {plan.key: plan for plan in plans}
-    return RunPlan(results, key, query_key, shard_bytes, config["fan_in"], by_key, declared, digests, outputs)
+    return RunPlan(
+        results,
+        key,
+        query_key,
+        database_key,
+        confirm_key,
+        shard_bytes,
+        config["fan_in"],
+        by_key,
+        declared,
+        digests,
+        outputs,
+    )
+
+
+def _confirm_key(config: Mapping[str, Any]) -> str | None:
+    if not config["confirm"]:
+        if config["confirm_database"]:
+            raise MetashardError("setting confirm_database: has no effect without confirm; set confirm=true")
+        return None
+    from metashard._blast.database import open_database
+    from metashard._blast.programs import find_program
+
+    find_program("blastn")
+    find_program("makeblastdb")
+    outside = config["confirm_database"] and open_database(Path(config["confirm_database"]), "nucl").stamps()
+    return key_of(CONFIRM_VERSION, config["confirm_below"], config["confirm_reads"], outside)
 
 
 def _missing_files(plan: SamplePlan, results: Path, config: Mapping[str, Any]) -> list[Path]:

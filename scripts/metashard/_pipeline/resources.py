@@ -15,7 +15,7 @@ MAX_GROWTH = 4  # of memory and time, over retries
 _BASE_MB = 500  # the interpreter, Snakemake's own process on a cluster node, and the compiler on first use
 # Bytes for each base of a genome, and of a read
 _MARKS_BYTES, PACKED_BYTES = 0.25, 0.5
-CHUNK_BYTES, HIT_BYTES, READ_BYTES = 0.42, 0.25, 0.25
+CHUNK_BYTES, HIT_BYTES, READ_BYTES = 0.55, 0.25, 0.25
 
 
 class Need(NamedTuple):
@@ -83,6 +83,15 @@ def query(run: RunPlan, sample: str, shard: int) -> Need:
 def merge(run: RunPlan, sample: str) -> Need:
     plan = run.samples[sample]
     return Need(10 * min(run.fan_in, 16) * plan.threads, 1e-9 * run.fan_in * plan.bases / plan.chunks)
+
+
+def blast_database(run: RunPlan, shard: int) -> Need:
+    return Need(1.1 * run.shard_bytes[shard] / 1e6 + 200, 20e-9 * run.shard_bytes[shard])
+
+
+def confirm(run: RunPlan, sample: str) -> Need:
+    """BLAST maps its databases into memory, and the user's may be of any size."""
+    return Need(4000, 1800 + 20e-9 * run.samples[sample].bases + 10e-9 * sum(run.shard_bytes))
 
 
 def profile(run: RunPlan, sample: str) -> Need:

@@ -41,9 +41,10 @@ def for_rejected(verdict: Verdict, source: str, settings: Settings) -> str:
     if verdict.outcome is Outcome.PATCHY and verdict.breadth:
         if verdict.breadth.ratio >= settings.min_breadth or not verdict.breadth.reached:
             return "Nearly all reads lie on a few spots or on repeats, which may be contamination of the assembly."
+        reached, expected = verdict.breadth.reached, verdict.breadth.expected
         return (
-            f"The reads reach {verdict.breadth.reached:,} parts of the genome, where so many should reach "
-            f"{verdict.breadth.expected:,.0f}: shared sequence, or contamination of the assembly."
+            f"The reads reach {reached:,} part{'s' * (reached != 1)} of the genome, where so many should reach "
+            f"{expected:,.0f}: shared sequence, or contamination of the assembly."
         )
     count, noun = (verdict.fragments, "distinct fragment") if verdict.breadth else (round(verdict.own_units), "read")
     return f"Only {count} {noun}{'s' * (count != 1)} of its own; a finding needs {settings.min_fragments}."

@@ -40,6 +40,20 @@ class Finding:
     differences_if_present: list[float] = field(default_factory=list)
 
 
+@dataclass
+class BlastCheck:
+    """A row of confirm.tsv."""
+
+    reads_of: str  # finding, unassigned
+    taxid: int | None
+    name: str  # the finding, or what unassigned reads match
+    searched: int
+    agreed: int  # reads whose best match is this alone
+    tied: int  # reads that match something else as well
+    identity: float | None
+    verdict: str = ""
+
+
 def in_table_order(findings: list[Finding]) -> list[Finding]:
     later = {"relative": 1, "not_detected": 2, "rejected": 3}
     return sorted(findings, key=lambda row: (later.get(row.status, 0), -(row.genome_share or 0), -row.reads, row.taxid))
@@ -63,6 +77,7 @@ class Profile:
     warnings: list[str] = field(default_factory=list)
     # Reads that look like each species' own, however few: what a blank contributes to other samples' rows.
     own_reads: dict[int, int] = field(default_factory=dict)
+    blast_checks: list[BlastCheck] | None = None  # None: `confirm` is off
 
     def to_json(self) -> str:
         return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}, ensure_ascii=False) + "\n"
@@ -82,4 +97,6 @@ class Profile:
         fields = fields | {"findings": [Finding(**finding) for finding in fields["findings"]]}
         for name in ("direct_reads", "own_reads"):
             fields[name] = {int(taxid): reads for taxid, reads in fields[name].items()}
+        if checks := fields.get("blast_checks"):
+            fields["blast_checks"] = [BlastCheck(**check) for check in checks]
         return cls(**fields)

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ from metashard._exports.bedgraph import write_bedgraphs
 from metashard._files import file_digest, link_or_copy, write_text
 from metashard._inputs.tables import write_table
 from metashard._pipeline.plan import Plan, RunPlan
-from metashard._profile.result import Profile
+from metashard._profile.result import BlastCheck, Profile
 from metashard._profile.tracks import load_tracks
 from metashard._report import RunFacts, run_page, sample_page
 from metashard._results import layout, manifest, tables
@@ -39,6 +38,9 @@ def gather(plan: Plan, run: RunPlan, database: OpenDatabase, failures: Mapping[s
         if not sample.blank:
             tables.compare_with_blanks(profile, blanks)
             profile.warnings += ["A blank of this run failed, so its reads are not shown."] * failed_blanks
+        if run.confirm_key:
+            checks = Store(run.opinion(key), "opinion", origin_of(run.opinion(key))).notes["checks"]
+            profile.blast_checks = [BlastCheck(**check) for check in checks]
         digests = _write_sample(plan, run, key, database, profile, facts)
         inputs |= notes[key]["inputs"]
         outputs |= {str(folder.relative_to(run.results) / name): digest for name, digest in digests.items()}
@@ -51,9 +53,11 @@ def gather(plan: Plan, run: RunPlan, database: OpenDatabase, failures: Mapping[s
     write_table(
         run.results / "summary.tsv", list(tables.SUMMARY_COLUMNS), tables.summary_rows(samples, profiles, failures)
     )
+    if run.confirm_key:
+        write_table(run.results / layout.CONFIRM, tables.CONFIRM_COLUMNS, tables.confirm_rows(profiles.values()))
     write_run_formats(run.results, list(profiles.values()), database.taxonomy)
     write_text(run.results / layout.PAGE, run_page(samples, profiles, dict(failures), facts, run.declared))
-    outputs |= _digests(run.results, layout.run_files(run.results)[:-1])
+    outputs |= _digests(run.results, layout.run_files(run.results, bool(run.confirm_key))[:-1])
     manifest.write(run.results, plan.config, database.manifest.id, samples, inputs, outputs, failures)
     if not failures:
         write_text(run.receipt, "")
@@ -71,7 +75,6 @@ def _write_sample(
 ) -> dict[str, str]:
     """Returns the files' digests. Those that an earlier run left are touched only where they would change."""
     files, folder = run.profile_files(key), layout.sample_folder(run.results, profile.sample)
-    contigs_of = cache(database.contigs)
     tracks = load_tracks(files["tracks"], origin_of(files["tracks"]))
     origin, views = files["profile"].parent.name, (layout.PAGE, layout.PROFILE)  # these depend on other samples
     fixed = [path for path in layout.sample_files(run.results, profile.sample, plan.config) if path.name not in views]
@@ -84,12 +87,12 @@ def _write_sample(
         layout.write_origin(folder, origin, {})
         link_or_copy(files["reads"], folder / layout.READS)
         write_sample_formats(folder, profile, database.taxonomy)
-        write_bedgraphs(folder / layout.DEPTH, profile, tracks, contigs_of)
+        write_bedgraphs(folder / layout.DEPTH, profile, tracks, database.contigs)
         if plan.config["kraken_reads"]:
             write_kraken_reads(files["reads"], folder / layout.KRAKEN_READS)
         layout.write_origin(folder, origin, digests := fixed_digests())
     page = sample_page(
-        run.samples[key].sample, profile, tracks, contigs_of, facts, run.declared.get(profile.sample, [])
+        run.samples[key].sample, profile, tracks, database.contigs, facts, run.declared.get(profile.sample, [])
     )
     for name, text in ((layout.PAGE, page), (layout.PROFILE, profile.to_json())):
         if not (folder / name).exists() or (folder / name).read_bytes() != text.encode():

@@ -15,12 +15,14 @@ PROFILE = "profile.json"
 READS = "reads.parquet"
 KRAKEN_READS = "kraken.reads.txt"
 PAGE = "report.html"
+CONFIRM = "confirm.tsv"
 DEPTH = "depth"
 ORIGIN = ".origin"  # in a sample's folder: a line that names what its files were computed from, then their digests
 
 
-def run_files(results: Path) -> list[Path]:
-    return [results / name for name in ("abundance.tsv", "summary.tsv", PAGE, *RUN_FILES, MANIFEST)]
+def run_files(results: Path, confirm: bool = True) -> list[Path]:
+    names = "abundance.tsv", "summary.tsv", *[CONFIRM] * confirm, PAGE, *RUN_FILES, MANIFEST
+    return [results / name for name in names]
 
 
 def sample_folder(results: Path, sample: str) -> Path:

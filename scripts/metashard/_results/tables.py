@@ -1,6 +1,6 @@
-"""The rows of abundance.tsv, summary.tsv and `metashard info`, and what the blanks add to them."""
+"""The rows of the result tables and of `metashard info`, and what the blanks add to them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict
 from typing import Any
 
@@ -56,6 +56,18 @@ GENOME_COLUMNS: dict[str, type] = {
     "contigs": int,
     "used": bool,
 }
+CONFIRM_COLUMNS = (
+    "sample",
+    "reads_of",
+    "taxid",
+    "name",
+    "searched",
+    "agreed",
+    "tied",
+    "agreement",
+    "identity",
+    "verdict",
+)
 
 
 def compare_with_blanks(profile: Profile, blanks: list[Profile]) -> None:
@@ -105,6 +117,12 @@ def summary_rows(
             "database_id": profile.database_id,
             "message": " ".join(profile.warnings) or None,
         }
+
+
+def confirm_rows(profiles: Iterable[Profile]) -> Iterator[dict[str, Any]]:
+    for profile in profiles:
+        for check in profile.blast_checks or []:
+            yield {"sample": profile.sample, "agreement": check.agreed / check.searched, **asdict(check)}
 
 
 def genome_rows(database: Manifest) -> Iterator[dict[str, Any]]:
