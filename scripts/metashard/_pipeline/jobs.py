@@ -155,6 +155,7 @@ _RUN_JOBS: list[Job] = [split, query, merge, profile, blast_database, confirm, g
 
 def main(plan_file: str, name: str, *wildcards: str) -> None:
     faulthandler.enable()
+    sys.setswitchinterval(0.0002)  # a thread back from a kernel would wait 5 ms for the interpreter
     job = next(job for job in _BUILD_JOBS + _RUN_JOBS if job.__name__ == name)
     with exit_on_error():
         plan = frozen_plan(Path(plan_file))

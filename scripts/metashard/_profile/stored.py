@@ -40,7 +40,8 @@ def profile_stored_hits(
     )
     waiting: list[pa.RecordBatch] = []
     repetitive = [name for name in SCHEMA.names if name not in ("read", "position")]
-    options = {"use_dictionary": repetitive, "compression": "snappy", "write_statistics": False}
+    options: dict[str, object] = {"use_dictionary": repetitive, "compression": "snappy", "write_statistics": False}
+    options["column_encoding"] = {"position": "DELTA_BINARY_PACKED"}
     with (
         atomic(files["reads"]) as partial,
         partial.open("wb") as file,
