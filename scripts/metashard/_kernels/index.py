@@ -75,7 +75,7 @@ def sort_partitions(entries: I64, partitions: int, ends: I64, bits: int, directo
 def add_filters(index: Index, buckets: int) -> int:
     for bucket in range(buckets):
         for at in range(index.directory[bucket], index.directory[bucket + 1]):
-            index.directory[bucket] |= 1 << (32 + ((index.entries[at] >> REMAINDER_SHIFT) & 31))
+            index.directory[bucket] |= 1 << filter_bit(index, index.entries[at] >> REMAINDER_SHIFT)
     return 0
 
 
@@ -126,3 +126,9 @@ def mark_single_copy(planes: I64, marks: I64, words: int, single_copy: U8) -> in
 @inlined
 def bucket_of(index: Index, key: int) -> int:
     return key >> (KEY_BITS - index.bits)
+
+
+@inlined
+def filter_bit(index: Index, key: int) -> int:
+    """Of a directory word: by the five bits that follow the bucket's, so in the entries' order."""
+    return 32 + ((key >> (KEY_BITS - index.bits - 5)) & 31)

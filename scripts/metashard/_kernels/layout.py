@@ -60,7 +60,9 @@ class Sketch(NamedTuple):
 
 class Index(NamedTuple):
     bits: int
-    directory: I64  # (2**bits + 1,) filter << 32 | the bucket's first entry; the filter has bit key % 32 of each key
+    directory: (
+        I64  # (2**bits + 1,) filter << 32 | the bucket's first entry; the filter has a bit for each 32nd of the bucket
+    )
     entries: I64  # sorted by key, then position; 16 spare words at the end
 
 

@@ -5,9 +5,9 @@ Each stage prefetches for the whole batch what the next one reads.
 
 from typing import NamedTuple
 
-from metashard._kernels.index import REMAINDER_SHIFT, bucket_of
+from metashard._kernels.index import REMAINDER_SHIFT, bucket_of, filter_bit
 from metashard._kernels.layout import I64, REMAINDER_BITS, Index, Pieces
-from metashard._kernels.machine import inlined, jit, low_bits, mix, popcount, prefetch, trailing_zeros
+from metashard._kernels.machine import inlined, jit, low_bits, mix, popcount, prefetch, shift_right, trailing_zeros
 from metashard._kernels.planes import words_for
 from metashard._kernels.sketch import key_at
 from metashard._kernels.vectors import equal_lanes, load
@@ -27,27 +27,28 @@ class Features(NamedTuple):
 
 @inlined
 def _may_hold(index: Index, key: int) -> int:
-    return (index.directory[bucket_of(index, key)] >> (32 + (key & 31))) & 1
+    return (index.directory[bucket_of(index, key)] >> filter_bit(index, key)) & 1
 
 
 @inlined
-def _entries_of(index: Index, key: int) -> tuple[int, int]:
-    bucket = bucket_of(index, key)
-    return index.directory[bucket] & 0xFFFFFFFF, index.directory[bucket + 1] & 0xFFFFFFFF
+def _search_start(index: Index, key: int) -> int:
+    """Each lower bit of the filter stands for at least one entry before the key's."""
+    word = index.directory[bucket_of(index, key)]
+    return (word & 0xFFFFFFFF) + popcount((word & low_bits(filter_bit(index, key))) >> 32)
 
 
 @inlined
 def _matches(index: Index, key: int) -> tuple[int, int]:
     """The first entry with this key, and their number."""
-    at, end = _entries_of(index, key)
+    at, end = _search_start(index, key), index.directory[bucket_of(index, key) + 1] & 0xFFFFFFFF
     remainder = key & ((1 << REMAINDER_BITS) - 1)
     first = count = 0
     while True:
-        same = equal_lanes(load(index.entries, at, 16) >> REMAINDER_SHIFT, remainder) & low_bits(end - at)
+        same = equal_lanes(load(index.entries, at, 8) >> REMAINDER_SHIFT, remainder) & low_bits(end - at)
         first = first if count else at + trailing_zeros(same)
         count += popcount(same)
-        at += 16
-        if at >= end:
+        at += 8
+        if (at >= end) | (shift_right(index.entries[at - 1], REMAINDER_SHIFT) > remainder):
             return first, count
 
 
@@ -87,10 +88,9 @@ def look_up(
 
     for ahead in range(kept + LOOK_AHEAD):
         if ahead < kept:
-            entry, _ = _entries_of(index, found.firsts[ahead])
+            entry = _search_start(index, found.firsts[ahead])
             prefetch(index.entries, entry)
-            prefetch(index.entries, entry + 8)
-            prefetch(index.entries, entry + 15)
+            prefetch(index.entries, entry + 7)
             prefetch(mask.directory, bucket_of(mask, found.firsts[ahead]))
         if ahead >= LOOK_AHEAD:
             key = found.firsts[ahead - LOOK_AHEAD]
