@@ -29,3 +29,8 @@ def example_bytes(tmp_path_factory):
 @pytest.fixture(scope="session")
 def installed(tmp_path_factory):
     return install_wheel(tmp_path_factory.mktemp("installed"))
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Compressed bytes hold the time, and every worker must collect the same ids."""
+    return argname if isinstance(val, bytes) else None

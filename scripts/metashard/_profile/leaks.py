@@ -53,9 +53,12 @@ def _missing_places(own: I64, seen: I64, source: Source) -> F64:
 
 
 def has_own_reads(
-    evidence: GroupEvidence, source: Source, amplicon_errors: float | None, breadth: Breadth | None
+    evidence: GroupEvidence, source: Source, last_class: int, amplicon_errors: float | None, breadth: Breadth | None
 ) -> bool:
-    """Piled units do not count, or a contaminated scaffold would vouch for a leak that is spread evenly."""
+    """Only units of the peak vouch for it, up to its `last_class`.
+
+    Piled units do not count, or a contaminated scaffold would vouch for a leak that is spread evenly.
+    """
     if not evidence.seen.any():
         return True
     own = evidence.clear + evidence.lone
@@ -65,7 +68,7 @@ def has_own_reads(
         allowed += (3 * max(amplicon_errors, MIN_ERROR_RATE)) * one_off + source.private * evidence.seen.cumsum()
         own = evidence.owned
     counted = np.maximum(own.cumsum() - breadth.piled, breadth.outside_piles) if breadth else own.cumsum()
-    return bool(exceeds(counted, allowed).any())
+    return bool(exceeds(counted, allowed)[: last_class + 1].any())
 
 
 def foreign_units(evidence: GroupEvidence, source: Source, first_class: int) -> int:

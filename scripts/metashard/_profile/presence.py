@@ -115,7 +115,9 @@ def judge(evidence: GroupEvidence, source: leaks.Source, limit: float, library: 
         breadth = measure_breadth(evidence, peak.last_class, library.units_per_read_of(evidence))
 
     amplicon_errors = library.error_rate if library.is_amplicon else None
-    is_leak = not (foreign if is_distant else leaks.has_own_reads(evidence, source, amplicon_errors, breadth))
+    is_leak = not (
+        foreign if is_distant else leaks.has_own_reads(evidence, source, peak.last_class, amplicon_errors, breadth)
+    )
     is_few = (own_units if library.is_amplicon else fragments) < _fragments_needed(evidence, library, settings)
     if is_leak and evidence.seen.any() and (not is_few or leaks.exceeds(evidence.seen.sum(), own.sum())):
         outcome = Outcome.EXPLAINED
