@@ -52,7 +52,7 @@ def threads_for(bases: int) -> int:
 def shard_bytes(bases: float, settings: Settings) -> int:
     """Two bits a base, and for each feature its entry and its part of the directory."""
     features = settings.sketch_size / (settings.window_length - settings.kmer_length + 1)
-    return round(bases * (0.25 + 9 * features))
+    return round(bases * (0.25 + 10 * features))
 
 
 def bases_that_fit(memory_mb: int, settings: Settings) -> float:
@@ -63,12 +63,12 @@ def bases_that_fit(memory_mb: int, settings: Settings) -> float:
 def pack(build: BuildPlan, batch: str, settings: Settings) -> Need:
     bases = build.batches[batch].bases
     entries = min(shard_bytes(max(bases), settings), 600e6)
-    return Need((0.75 * max(bases) + entries) / 1e6, 20e-9 * sum(bases))
+    return Need((0.75 * max(bases) + entries) / 1e6, 10e-9 * sum(bases))
 
 
 def index(build: BuildPlan, settings: Settings) -> Need:
     bases = 1.1 * build.bases / max(build.shards, 1)
-    return Need((shard_bytes(bases, settings) + _MARKS_BYTES * bases) / 1e6, 20e-9 * bases)
+    return Need((shard_bytes(bases, settings) + _MARKS_BYTES * bases) / 1e6, 14e-9 * bases)
 
 
 def split(run: RunPlan, sample: str) -> Need:
@@ -77,7 +77,7 @@ def split(run: RunPlan, sample: str) -> Need:
 
 def query(run: RunPlan, sample: str, shard: int) -> Need:
     plan, size = run.samples[sample], run.shard_bytes[shard]
-    return Need(1.1 * size / 1e6 + 30 * plan.threads, size / 200e6 + 40e-9 * plan.bases / plan.chunks)
+    return Need(1.1 * size / 1e6 + 30 * plan.threads, size / 500e6 + 8e-9 * plan.bases / plan.chunks)
 
 
 def merge(run: RunPlan, sample: str) -> Need:
@@ -96,4 +96,4 @@ def confirm(run: RunPlan, sample: str) -> Need:
 
 def profile(run: RunPlan, sample: str) -> Need:
     plan = run.samples[sample]
-    return Need(200 + 50 * plan.threads + min(sum(run.shard_bytes) / 50e6, 3000), 10e-9 * plan.bases)
+    return Need(200 + 50 * plan.threads + min(sum(run.shard_bytes) / 50e6, 3000), 5e-9 * plan.bases)
