@@ -136,7 +136,7 @@ class MetaCache(Tool):
     def reads_by_species(self):
         estimates = (self.results / "abundances").read_text().split("# estimated abundance")[-1]
         rows = [[cell.strip() for cell in line.split("|")] for line in estimates.splitlines()]
-        return {int(row[2]): float(row[3]) for row in rows if row[0] == "species"}
+        return {int(row[1]): float(row[2]) for row in rows if row[0].startswith("species:")}
 
 
 PUBLISHED_RULE = ("-maxcand", 4, "-hitmin", 4, "-hitdiff", 80)
