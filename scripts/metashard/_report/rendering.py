@@ -6,11 +6,12 @@ import json
 from functools import cache
 from pathlib import Path
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from metashard._report import wording
 from metashard._report.statuses import STATUSES
+from metashard._version import __version__
 
 _FOLDER = Path(__file__).parent
 
@@ -57,7 +58,8 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
         auto_reload=False,
-        optimized=False,  # each job compiles the templates for one use
+        bytecode_cache=FileSystemBytecodeCache(pattern=f"metashard-{__version__}-%s.cache"),
+        optimized=False,  # compiling takes longer than drawing
     )
     environment.filters.update(
         bases=wording.bases,
