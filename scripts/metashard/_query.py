@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from metashard._database.database import OpenDatabase
-from metashard._kernels.layout import BATCH, I32, MAX_MATE, Candidates, Pieces
+from metashard._kernels.layout import BATCH, I32, MAX_MATE, Candidates, Features, Pieces
 from metashard._kernels.native import kernel
 from metashard._reads.features import with_features
 from metashard._store import Block
@@ -34,12 +34,12 @@ class ShardQuery:
         if not hasattr(self._scratch, "arrays"):
             # Room for the worst case; memory is only taken where it is written.
             hits = self._max_features * self._shard.largest_bucket + 256
-            self._scratch.arrays = [
-                np.zeros(size, np.int64) for size in (3 * BATCH * self._max_features, hits, 8 * hits)
-            ]
-        features, runs, cells = self._scratch.arrays
+            sizes = BATCH + 1, BATCH + 1, *[BATCH * self._max_features] * 3
+            found = Features(*(np.zeros(size, np.int64) for size in sizes))
+            self._scratch.arrays = found, np.zeros(hits, np.int64), np.zeros(8 * hits, np.int64)
+        found, runs, cells = self._scratch.arrays
         marks = block["marks"] if "marks" in block else with_features(block, self._sketch)["marks"]
-        arguments = pieces, marks, *self._arguments, self._max_features, features, runs
+        arguments = pieces, marks, *self._arguments, found, runs
         if self._method == "align":
             return _cut(table, _query_align(*arguments, cells, self._shard.sequence, table))
         return _cut(table, _query_hits(*arguments, table))

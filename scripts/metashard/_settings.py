@@ -8,6 +8,7 @@ from functools import cache
 from typing import Any
 
 from metashard._errors import MetashardError
+from metashard._kernels.layout import MAX_WINDOW_KMERS, Sketch
 from metashard._pipeline.paths import WORKFLOW
 from metashard._taxonomy import Taxonomy
 
@@ -23,7 +24,6 @@ PATH_KEYS = (
     "manifest",
     "confirm_database",
 )
-MAX_WINDOW_KMERS = 128  # as in the sketch kernel, which this module must not import
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,10 @@ class Settings:
     @property
     def build(self) -> dict[str, int]:
         return {key: getattr(self, key) for key in BUILD_KEYS}
+
+    @property
+    def sketch(self) -> Sketch:
+        return Sketch(self.kmer_length, self.sketch_size, self.window_length)
 
     def check_taxa(self, taxonomy: Taxonomy) -> None:
         for key, typed in (("targets", self.targets), ("share_within", [self.share_within])):

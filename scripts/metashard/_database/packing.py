@@ -13,7 +13,7 @@ from metashard._database.mask import united, write_keys
 from metashard._errors import MetashardError
 from metashard._inputs.entries import Reference
 from metashard._inputs.genomes import read_genome
-from metashard._kernels.layout import I64, POSITION_BITS, REMAINDER_BITS, SLACK, Sketch
+from metashard._kernels.layout import I64, POSITION_BITS, REMAINDER_BITS, SLACK
 from metashard._kernels.native import kernel
 from metashard._settings import Settings
 from metashard._store import Block, write_store
@@ -114,7 +114,7 @@ def pack_genome(reference: Reference) -> PackedGenome:
 
 def mark_genome(genome: PackedGenome, settings: Settings) -> tuple[I64, I64, I64]:
     """The feature marks (words, 2), the overpopulated keys, and the smallest keys as a signature."""
-    sketch = Sketch(settings.kmer_length, settings.sketch_size, settings.window_length)
+    sketch = settings.sketch
     marks = np.zeros((len(genome.planes) - 1, 2), np.int64)
     _mark_features(genome.planes, len(genome.starts), genome.starts, genome.lengths, sketch, marks)
     overpopulated = []

@@ -90,6 +90,16 @@ class Pieces(NamedTuple):
     planes: I64  # one spare word at the end
 
 
+class Features(NamedTuple):
+    """Those of a batch of pieces that may be in the shard."""
+
+    starts: I64  # (BATCH + 1,) each piece's first feature
+    words: I64  # (BATCH + 1,) each piece's first word of the planes
+    places: I64  # position in the mate << 2 | mate << 1 | strand
+    firsts: I64  # the key, and after the look-up the first entry
+    counts: I64  # entries
+
+
 class Candidates(NamedTuple):
     counts: U8  # for each piece
     rows: I64  # (sum of counts, 2), best first

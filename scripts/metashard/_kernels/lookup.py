@@ -3,26 +3,14 @@
 Each stage prefetches for the whole batch what the next one reads.
 """
 
-from typing import NamedTuple
-
 from metashard._kernels.index import REMAINDER_SHIFT, bucket_of, filter_bit
-from metashard._kernels.layout import I64, REMAINDER_BITS, Index, Pieces
+from metashard._kernels.layout import I64, REMAINDER_BITS, Features, Index, Pieces
 from metashard._kernels.machine import inlined, jit, low_bits, mix, popcount, prefetch, shift_right, trailing_zeros
 from metashard._kernels.planes import words_for
 from metashard._kernels.sketch import key_at
 from metashard._kernels.vectors import equal_lanes, load
 
 LOOK_AHEAD = 24  # features
-
-
-class Features(NamedTuple):
-    """Those that may be in the shard."""
-
-    starts: I64  # (BATCH + 1,) each piece's first feature
-    words: I64  # (BATCH + 1,) each piece's first word of the planes
-    places: I64  # position in the mate << 2 | mate << 1 | strand
-    firsts: I64  # the key, and after the look-up the first entry
-    counts: I64  # entries
 
 
 @inlined

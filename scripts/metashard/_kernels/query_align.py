@@ -15,13 +15,14 @@ from metashard._kernels.layout import (
     TIE_SHIFT,
     U8,
     Candidates,
+    Features,
     Genomes,
     Index,
     Intervals,
     Pieces,
     Sketch,
 )
-from metashard._kernels.lookup import Features, look_up, piece_salt
+from metashard._kernels.lookup import look_up, piece_salt
 from metashard._kernels.machine import (
     as_bytes,
     inlined,
@@ -67,18 +68,13 @@ def query(
     intervals: Intervals,
     genomes: Genomes,
     keep: int,
-    max_features: int,
-    features: I64,
+    found: Features,
     runs: I64,
     cells: I64,
     sequence: I64,
     table: Candidates,
 ) -> int:
-    """`features` has room for 3 * BATCH * max_features words, `runs` for a piece's hits, `cells` for 8 times those."""
-    room = BATCH * max_features
-    found = Features(
-        scratch(int64, 32), scratch(int64, 32), features, offset(features, room), offset(features, 2 * room)
-    )
+    """`runs` has room for a piece's hits, `cells` for 8 times those."""
     paired_runs = scratch(int64, _PAIRS)  # each row's leading run and its partner
     found.words[0] = written = 0
     for first in range(0, pieces.size, BATCH):

@@ -1,7 +1,5 @@
 """The query of `method: hits`: for each species, the range of windows with the most hits."""
 
-from numba import int64
-
 from metashard._kernels.layout import (
     BATCH,
     GENOME_SHIFT,
@@ -9,14 +7,15 @@ from metashard._kernels.layout import (
     MAX_MATE,
     POSITION_MASK,
     Candidates,
+    Features,
     Genomes,
     Index,
     Intervals,
     Pieces,
     Sketch,
 )
-from metashard._kernels.lookup import Features, look_up, piece_salt
-from metashard._kernels.machine import jit, offset, scratch, sort_words
+from metashard._kernels.lookup import look_up, piece_salt
+from metashard._kernels.machine import jit, offset, sort_words
 from metashard._kernels.ranking import offer, owning_interval, rank_of
 
 
@@ -30,16 +29,11 @@ def query(
     intervals: Intervals,
     genomes: Genomes,
     keep: int,
-    max_features: int,
-    features: I64,
+    found: Features,
     positions: I64,
     table: Candidates,
 ) -> int:
-    """`features` has room for 3 * BATCH * max_features words, `positions` for a piece's hits."""
-    room = BATCH * max_features
-    found = Features(
-        scratch(int64, 32), scratch(int64, 32), features, offset(features, room), offset(features, 2 * room)
-    )
+    """`positions` has room for a piece's hits."""
     found.words[0] = written = 0
     stride = sketch.window_length - sketch.kmer_length + 1
     for first in range(0, pieces.size, BATCH):

@@ -11,11 +11,11 @@ from metashard._kernels.layout import (
     I64,
     MAX_MATE_DISTANCE,
     POSITION_MASK,
+    Features,
     Genomes,
     Index,
     Intervals,
 )
-from metashard._kernels.lookup import Features
 from metashard._kernels.machine import inlined, jit, leading_zeros, shift_right, sort_words
 from metashard._kernels.ranking import offer, owning_interval, rank_of
 

@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING
 
 from metashard._errors import DamagedFileError, MetashardError, exit_on_error
 from metashard._files import write_text
-from metashard._kernels.layout import Sketch
 from metashard._pipeline.job_logs import DONE
 from metashard._pipeline.paths import WORK
 from metashard._pipeline.plan import BuildPlan, Plan, RunPlan, frozen_plan
@@ -66,8 +65,7 @@ def split(plan: Plan, run: RunPlan, sample: str, threads: str) -> None:
     from metashard._reads.split import split_sample
 
     chunks = [run.chunk(sample, chunk) for chunk in range(run.samples[sample].chunks)]
-    sketch = Sketch(*(plan.settings.build[name] for name in Sketch._fields))
-    split_sample(run.samples[sample].sample, chunks, run.ledger(sample), sample, sketch, int(threads))
+    split_sample(run.samples[sample].sample, chunks, run.ledger(sample), sample, plan.settings.sketch, int(threads))
 
 
 def query(plan: Plan, run: RunPlan, sample: str, chunk: str, shard: str, threads: str) -> None:

@@ -72,9 +72,7 @@ def _withdraw_outdated(run: RunPlan) -> None:
     """So that a run which fails leaves no older results that look like its own."""
     if not run.receipt.exists():
         shutil.rmtree(run.receipt.parent, ignore_errors=True)
-        layout.withdraw(
-            run.results, {plan.sample.name: f"{key}-{plan.profile_key}" for key, plan in run.samples.items()}
-        )
+        layout.withdraw(run.results, {plan.sample.name: plan.origin for plan in run.samples.values()})
 
 
 def succeed(plan: Plan) -> LastWords:

@@ -129,6 +129,11 @@ class SamplePlan:
     bases: int  # estimated from the files' sizes
     threads: int
 
+    @property
+    def origin(self) -> str:
+        """What its results are computed from, and the name of its profile's folder."""
+        return f"{self.key}-{self.profile_key}"
+
 
 @dataclass(frozen=True)
 class RunPlan:
@@ -173,7 +178,7 @@ class RunPlan:
         return [self.hits(sample, chunk, self.hit_tree.height, 0) for chunk in range(self.samples[sample].chunks)]
 
     def profile_files(self, sample: str, profile: str = "") -> dict[str, Path]:
-        folder = self.work / "profiles" / f"{sample}-{profile or self.samples[sample].profile_key}"
+        folder = self.work / "profiles" / (f"{sample}-{profile}" if profile else self.samples[sample].origin)
         return {"profile": folder / "profile", "tracks": folder / "tracks", "reads": folder / "reads.parquet"}
 
     def blast_database(self, shard: Number) -> Path:

@@ -18,7 +18,7 @@ from metashard._pipeline.build_planning import changed_parameter, existing_datab
 from metashard._pipeline.paths import WORK, WORKFLOW, output_folder
 from metashard._pipeline.plan import FROZEN, Plan, RunPlan, SamplePlan, frozen_plan
 from metashard._results import layout, manifest
-from metashard._settings import BUILD_KEYS, PATH_KEYS, Settings, complete, packaged
+from metashard._settings import PATH_KEYS, Settings, complete, packaged
 from metashard._version import __version__
 
 # Raise a stage's version when the same inputs would give other bytes.
@@ -100,7 +100,8 @@ def _plan_run(config: Mapping[str, Any], settings: Settings, database_key: str, 
 
         declared = read_declared(Path(config["declared"]), samples)
     query_key = key_of(QUERY_VERSION, database_key, settings.method, settings.kept_candidates, config["fan_in"])
-    plans = [_plan_sample(sample, config, key_of(PROFILE_VERSION, query_key, asdict(settings))) for sample in samples]
+    method_key = key_of(PROFILE_VERSION, query_key, asdict(settings))
+    plans = [_plan_sample(sample, config, settings, method_key) for sample in samples]
     digests = {
         config[key]: file_digest(Path(config[key])) for key in ("references", "samples", "declared") if config[key]
     }
@@ -144,15 +145,15 @@ def _missing_files(plan: SamplePlan, results: Path, config: Mapping[str, Any]) -
     folder = layout.sample_folder(results, plan.sample.name)
     origin, written = layout.read_origin(folder)
     paths = layout.sample_files(results, plan.sample.name, config)
-    if origin == f"{plan.key}-{plan.profile_key}":  # only then are the depth tracks' names known
+    if origin == plan.origin:  # only then are the depth tracks' names known
         paths += [folder / name for name in written if name.startswith(layout.DEPTH)]
     return [path for path in paths if not path.exists()]
 
 
-def _plan_sample(sample: Sample, config: Mapping[str, Any], method_key: str) -> SamplePlan:
+def _plan_sample(sample: Sample, config: Mapping[str, Any], settings: Settings, method_key: str) -> SamplePlan:
     bases = sum(resources.read_bases(path) for lane in sample.lanes for path in (lane.first, lane.second) if path)
     chunks = config["chunks"] or min(max(math.ceil(bases / resources.CHUNK_BASES), 1), resources.MAX_CHUNKS)
     lanes = [[path and stamp(path) for path in (lane.first, lane.second, lane.cram_reference)] for lane in sample.lanes]
-    key = key_of(SPLIT_VERSION, lanes, sample.platform, chunks, [config[key] for key in BUILD_KEYS[:3]])
+    key = key_of(SPLIT_VERSION, lanes, sample.platform, chunks, settings.sketch)
     threads = config["threads"] or resources.threads_for(bases)
     return SamplePlan(sample, key, key_of(method_key, sample.name, sample.library), chunks, bases, threads)

@@ -15,7 +15,7 @@ from metashard._profile.groups import Group
 from metashard._profile.peaks import distribution, lowest_peak, mean_of
 from metashard._profile.presence import Library, Outcome, Verdict
 from metashard._profile.result import COUNTED, Finding, in_table_order
-from metashard._profile.targets import lies_within, unmet_targets
+from metashard._profile.targets import shared_clade, unmet_targets
 from metashard._profile.tracks import Track
 from metashard._settings import Settings
 
@@ -51,7 +51,9 @@ class Findings:
         self._database, self._library, self._settings, self._reads = database, library, settings, reads
         self._found = [case for case in cases if case.verdict.outcome is Outcome.FOUND]
         self._depths = {case.group: self._depth(case) for case in self._found}
-        within = [case for case in self._found if lies_within(database.taxonomy, self._taxon(case), settings)]
+        self._is_source = np.array([case.verdict.outcome in (Outcome.FOUND, Outcome.DISTANT) for case in cases])
+        clade = shared_clade(database.taxonomy, settings)
+        within = [case for case in self._found if clade in database.taxonomy.lineage(self._taxon(case))]
         nuclear = [
             case for case in within if library.is_amplicon or not clades.is_organelle(database, case.group.genome)
         ]
@@ -163,10 +165,11 @@ class Findings:
 
     def _reads_of_found(self) -> list[int]:
         """Reads of a common ancestor are handed down in proportion, so that the rows sum to the assigned reads."""
-        lineages = [set(self._database.taxonomy.lineage(self._taxon(case))) for case in self._found]
+        taxa = list(map(self._taxon, self._found))
+        lineages = [set(self._database.taxonomy.lineage(taxon)) for taxon in taxa]
         reads = [0] * len(self._found)
         for taxid, count in self._direct_reads.items():
-            heirs = [at for at, case in enumerate(self._found) if self._taxon(case) == taxid]
+            heirs = [at for at, taxon in enumerate(taxa) if taxon == taxid]
             heirs = heirs or [at for at, lineage in enumerate(lineages) if taxid in lineage]
             weights = np.cumsum([self._found[at].assigned_units + 1e-9 for at in heirs])
             for at, part in zip(heirs, np.diff(np.rint(count * weights / weights[-1]), prepend=0).tolist()):
@@ -203,9 +206,7 @@ class Findings:
         return row
 
     def _rejected_row(self, case: Case) -> Finding:
-        sources = case.evidence.sources * [
-            other.verdict.outcome in (Outcome.FOUND, Outcome.DISTANT) for other in self._cases
-        ]
+        sources = case.evidence.sources * self._is_source
         source = self._cases[int((sources if sources.any() else case.evidence.sources).argmax())]
         name = self._names([self._taxon(source)])[0]
         name = name if source.verdict.outcome is Outcome.FOUND else f"something near {name}"

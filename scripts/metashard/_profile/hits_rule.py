@@ -15,7 +15,7 @@ from metashard._profile.merged import MergedHits
 from metashard._profile.nodes import Nodes, empty_calls
 from metashard._profile.reads_table import ReadSink
 from metashard._profile.result import Finding, Profile, in_table_order
-from metashard._profile.targets import lies_within, unmet_targets
+from metashard._profile.targets import shared_clade, unmet_targets
 from metashard._settings import Settings
 from metashard._taxonomy import ROOT, Taxonomy
 
@@ -90,10 +90,11 @@ def _findings(profile: Profile, database: OpenDatabase, settings: Settings) -> l
         for above in estimates.keys() & taxonomy.lineage(taxid):
             members[above].append(species)
     sizes = [database.genomes[genome].bases for genome in database.main_genomes]
+    clade = shared_clade(taxonomy, settings)
     copies = {
         taxid: reads * len(members[taxid]) / sum(sizes[species] for species in members[taxid])
         for taxid, reads in estimates.items()
-        if lies_within(taxonomy, taxid, settings)
+        if clade in taxonomy.lineage(taxid)
     }
     total, rows = math.fsum(copies.values()), []
     for taxid, reads in estimates.items():

@@ -5,11 +5,12 @@ from collections.abc import Callable
 from metashard._database.database import OpenDatabase
 from metashard._profile.result import COUNTED, Finding
 from metashard._settings import Settings
-from metashard._taxonomy import Taxonomy
+from metashard._taxonomy import ROOT, Taxonomy
 
 
-def lies_within(taxonomy: Taxonomy, taxid: int, settings: Settings) -> bool:
-    return not settings.share_within or _resolve(taxonomy, settings.share_within) in taxonomy.lineage(taxid)
+def shared_clade(taxonomy: Taxonomy, settings: Settings) -> int:
+    """What `genome_share` is a share of."""
+    return _resolve(taxonomy, settings.share_within) if settings.share_within else ROOT
 
 
 def _resolve(taxonomy: Taxonomy, typed: str) -> int:
@@ -27,6 +28,7 @@ def unmet_targets(
 ) -> list[Finding]:
     """A row for each target that has none. A rejected row of a target gets its upper bound."""
     taxonomy, added = database.taxonomy, []
+    clade = shared_clade(taxonomy, settings)
     for target in dict.fromkeys(_resolve(taxonomy, typed) for typed in settings.targets):
         name, rank = taxonomy[target].name, taxonomy[target].rank
         species = [at for at, taxid in enumerate(database.species) if target in taxonomy.lineage(taxid)]
@@ -43,7 +45,7 @@ def unmet_targets(
             continue
         if any(row.status == "relative" and target in taxonomy.lineage(row.taxid) for row in rows):
             continue  # that row answers, and nothing bounds a species without a reference
-        high = bound_of(species) if lies_within(taxonomy, target, settings) else None
+        high = bound_of(species) if clade in taxonomy.lineage(target) else None
         if own := next((row for row in rows if row.taxid == target), None):
             own.genome_share_high = high
             continue
