@@ -1,0 +1,63 @@
+"""A database and a results folder as release 1.0.0 wrote them. Every later release must open and extend them."""
+
+import json
+import tarfile
+
+import metashard as library
+import pyarrow.parquet as pq
+import pytest
+from pipeline import EXAMPLE, ROOT, metashard, result_bytes, rows_of
+
+BEEF = {"Bos taurus": 0.671, "Sus scrofa": 0.262, "Equus caballus": 0.067}
+
+
+@pytest.fixture
+def lab(tmp_path):
+    with tarfile.open(ROOT / "tests/data/release-1.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    return tmp_path
+
+
+def shares(results, sample):
+    rows = (row for row in rows_of(results / "abundance.tsv") if row["sample"] == sample)
+    return {row["name"]: float(row["genome_share"]) for row in rows if row["status"] == "present"}
+
+
+def test_both_folders_verify_and_open_whole(lab):
+    for folder in ("database", "results"):
+        metashard("verify", lab / folder)
+    database, results = library.Database(lab / "database"), library.load_results(lab / "results")
+    assert database.id == json.loads((lab / "database/database.json").read_text())["id"]
+    assert sorted(database.genomes["taxid"].to_pylist()) == [9793, 9796, 9823, 9913]
+    for table, name in ((results.abundance, "abundance.tsv"), (results.summary, "summary.tsv")):
+        for loaded, written in zip(table.to_pylist(), rows_of(lab / "results" / name), strict=True):
+            for column, text in written.items():
+                if isinstance(loaded[column], float):
+                    assert loaded[column] == pytest.approx(float(text), rel=1e-5)
+                else:
+                    assert text == ("" if loaded[column] is None else str(loaded[column]))
+    assert results.reads("beef") == pq.read_table(lab / "results/samples/beef/reads.parquet")
+
+
+def test_the_database_answers_unchanged_and_the_results_take_another_sample(lab):
+    before = result_bytes(lab / "database")
+    with (lab / "samples.tsv").open("a") as sheet:
+        sheet.write(f"more\t{EXAMPLE}/reads/beef_sausage_R1.fastq.gz\t{EXAMPLE}/reads/beef_sausage_R2.fastq.gz\t\tB2\n")
+    metashard("run", "--database", "database", "--samples", "samples.tsv", "--results", "results", cwd=lab)
+    assert shares(lab / "results", "beef") == pytest.approx(BEEF, abs=0.02)
+    assert shares(lab / "results", "more").keys() == BEEF.keys()
+    assert result_bytes(lab / "database") == before
+    metashard("verify", lab / "results")
+
+
+def test_the_database_grows(lab):
+    with (lab / "references.tsv").open("a") as table:
+        table.write(f"{EXAMPLE}/genomes/NC_001323.fa.gz\t9031\tchicken\n")
+    shards = {path: path.read_bytes() for path in (lab / "database/shards").iterdir()}
+    inputs = "--references", "references.tsv", "--taxonomy", "taxonomy", "--database", "database"
+    metashard("build", *inputs, "--update", cwd=lab)
+    metashard("verify", lab / "database")
+    assert all(path.read_bytes() == content for path, content in shards.items())
+    reads = library.Reads.from_files(*sorted(EXAMPLE.glob("reads/poultry_*")))
+    rows = library.Database(lab / "database").classify(reads).abundance.to_pylist()
+    assert {row["name"] for row in rows if row["status"] == "present"} == {"Gallus gallus", "Sus scrofa"}
