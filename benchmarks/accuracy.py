@@ -5,8 +5,8 @@ from collections import defaultdict
 from pathlib import Path
 
 import score
-from metashard._database.database import OpenDatabase
-from metashard._inputs.sheets import read_samples
+from metashard.index.database import OpenDatabase
+from metashard.io.sheets import read_samples
 from tools import PUBLISHED_RULE, Kraken2, MetaCache, Metashard, add_common_arguments
 
 MIN_PEER_READS = 10

@@ -6,10 +6,10 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from metashard._inputs.entries import Lane, Sample
-from metashard._inputs.taxonomy_sources import load_taxonomy
-from metashard._kernels.layout import Sketch
-from metashard._reads.split import split_sample
+from metashard.bits.layout import Sketch
+from metashard.io.entries import Lane, Sample
+from metashard.io.taxonomy_sources import load_taxonomy
+from metashard.reads.split import split_sample
 from xopen import xopen
 
 DISTINCT_PAIRS, COPIES = 20_000, 50

@@ -24,9 +24,9 @@ from collections.abc import Iterable
 from itertools import cycle, islice
 from pathlib import Path
 
-from metashard._blast.fasta import Record, open_text, read_fasta
-from metashard._blast.programs import find_program
-from metashard._errors import MetashardError, exit_on_error
+from metashard.blast.fasta import Record, open_text, read_fasta
+from metashard.blast.programs import find_program
+from metashard.errors import MetashardError, exit_on_error
 
 METASHARD = [sys.executable, "-m", "metashard"]
 EVALUE = "1e-5"
@@ -137,7 +137,7 @@ def memory(arguments: argparse.Namespace, work: Path) -> bool:
         query = write_fasta(work / "query.faa", records)
         settings = json.dumps({"source": str(query), "alphabet": "prot", "proteome": False})
         words = ["stage", settings, "--fasta", work / "copy", "--index", work / "index"]
-        seconds = run(sys.executable, "-m", "metashard._blast.jobs", *words)
+        seconds = run(sys.executable, "-m", "metashard.blast.jobs", *words)
         peaks.append(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1000)  # kB on Linux
         print(f"{count:,} proteins, {query.stat().st_size / 1e6:.0f} MB: peak {peaks[-1]:.0f} MB, {seconds:.1f} s")
     return verdict("a query 100 times the size takes under 1.5 times the memory", peaks[1] < 1.5 * peaks[0])

@@ -21,9 +21,9 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 import made_reports
 from chromium import BROWSER, DRIVER, start_chromium
-from metashard._database.database import Contigs
-from metashard._exports.bedgraph import write_bedgraphs
-from metashard._files import write_text
+from metashard.exports.bedgraph import write_bedgraphs
+from metashard.files import write_text
+from metashard.index.database import Contigs
 
 MAX_MEGABYTES = 10
 MAX_SECONDS = 3

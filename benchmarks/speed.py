@@ -3,8 +3,8 @@
 import argparse
 import statistics
 
-from metashard._database.manifest import Manifest
-from metashard._inputs.sheets import read_samples
+from metashard.index.manifest import Manifest
+from metashard.io.sheets import read_samples
 from tools import PUBLISHED_RULE, Cost, Kraken2, MetaCache, Metashard, add_common_arguments
 
 

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from metashard._inputs.sheets import read_references
+from metashard.io.reference_table import read_references
 from xopen import xopen
 
 

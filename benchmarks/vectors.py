@@ -2,18 +2,22 @@
 
 import re
 
-from metashard._kernels.compiler import compile_module
-from metashard._kernels.native import target_cpu, target_machine
+import numba
+from metashard.bits import planes, sketch
+from metashard.bits.compiled import signature_of
+from metashard.classify.kernels import compare
+from metashard.reads.kernels import fastx, prepare
 
 KERNELS = {
-    "parsing reads": "fastx.parse",
-    "packing genomes": "planes.pack_text",
-    "mate overlap": "prepare.prepare_pairs",
-    "hashing": "sketch.mark_reads",
-    "edit distance": "compare.edit_distances",
+    "parsing reads": fastx.parse,
+    "packing genomes": planes.pack_text,
+    "mate overlap": prepare.prepare_pairs,
+    "hashing": sketch.mark_reads,
+    "edit distance": compare.edit_distances,
 }
 
-print(f"x86-64, {target_cpu()[0]}\nkernel\tinstructions\t128 bits\t256 bits\t512 bits")
-for job, name in KERNELS.items():
-    lines = re.findall(r"^\t[a-z].*", target_machine().emit_assembly(compile_module(name)[1]), re.MULTILINE)
+print("kernel\tinstructions\t128 bits\t256 bits\t512 bits")
+for job, function in KERNELS.items():
+    compiled = numba.njit(signature_of(function.py_func), error_model="numpy")(function.py_func)
+    lines = re.findall(r"^\t[a-z].*", compiled.inspect_asm(compiled.signatures[0]), re.MULTILINE)
     print(job, len(lines), *(sum(f"%{width}mm" in line for line in lines) for width in "xyz"), sep="\t")

@@ -20,6 +20,8 @@ properties:
   method: { type: string, enum: [align, hits] }
   targets: { type: array, items: { type: string } }
   share_within: { type: string, minLength: 1 }
+  host: { type: array, items: { type: string } }
+  primers: { type: string, minLength: 1 }
   kept_candidates: { type: integer, minimum: 2, maximum: 64 }
   min_fragments: { type: integer, minimum: 1 }
   min_breadth: { type: number, minimum: 0, maximum: 1 }
@@ -29,6 +31,16 @@ properties:
   hit_diff: { type: number, minimum: 0, maximum: 1 }
   lowest_rank: &rank { type: string, enum: [species, genus, family, order, class, phylum] }
   abundance_rank: *rank
+  required_limit: { type: number, exclusiveMinimum: 0, maximum: 1 }
+  reporting_threshold: { type: number, minimum: 0, exclusiveMaximum: 1 }
+  recovery_range: { type: array, items: { type: number, minimum: 0 }, minItems: 2, maxItems: 2 }
+  calibration: *path
+  lab_name: { type: string }
+  lab_logo: *path
+  report_number: { type: string }
+  report_date: { type: string }
+  signatures: { type: array, items: { type: string } }
+  report_columns: { type: array, items: { type: string } }
   confirm: { type: boolean }
   confirm_below: { type: number, minimum: 0, maximum: 1 }
   confirm_reads: { type: integer, minimum: 1, maximum: 100000 }

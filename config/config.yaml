@@ -24,6 +24,8 @@ max_genomes_per_species: 20 # of more, the most different ones are used
 method: align # or hits, the MetaCache rule
 targets: [] # taxids or names that always get a row
 share_within: null # the clade that genome_share is a share of
+host: [] # taxids or names whose reads are counted in host_share, and left out of shares and exports
+primers: null # for amplicons: a preset or a FASTA file
 kept_candidates: 12 # for each read; changing it reruns the queries
 
 # method: align
@@ -37,6 +39,18 @@ min_hits: 4
 hit_diff: 0.8
 lowest_rank: species
 abundance_rank: species
+
+# The verdict and the report
+required_limit: 0.01 # a taxon is absent only if its detection limit is at most this
+reporting_threshold: 0.001 # a finding below this share is a trace
+recovery_range: [0.7, 1.3] # found over known share, that a calibrator must keep to
+calibration: null # calibration.tsv of an earlier run
+lab_name: null
+lab_logo: null # a PNG, JPEG or SVG file
+report_number: null
+report_date: null # printed as typed
+signatures: [] # a line to sign on for each, such as [Analyst, Head of laboratory]
+report_columns: null # the sheet's columns that a sample's page shows; by default all
 
 # A second opinion from BLAST+
 confirm: false

@@ -16,6 +16,9 @@ properties:
   assembly:
     description: Rows that share it are the files of one genome.
     type: string
+  kind:
+    description: What the sequence is. Without it, the kind is inferred.
+    enum: [genome, organelle, plasmid, marker]
   intervals:
     description: A BED file; only these stretches are used.
     type: string

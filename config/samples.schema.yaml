@@ -19,6 +19,9 @@ properties:
   library:
     enum: [shotgun, amplicon]
     default: shotgun
+  primers:
+    description: For amplicons, a preset or a FASTA file. It overrides the setting.
+    type: string
   role:
     enum: [sample, blank]
     default: sample

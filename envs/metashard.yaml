@@ -15,6 +15,7 @@ dependencies:
   - python-isal >=1.7
   - python-xxhash >=3.4
   - pyyaml >=6
+  - scipy >=1.13
   - pip:
       - pysam>=0.22
       - snakemake>=9.27,<10

@@ -1,17 +1,17 @@
 # The plan names every file. A job gets the plan and its wildcards, and so finds the same paths.
 import shlex
 
-from metashard._errors import exit_on_error
-from metashard._pipeline import lifecycle
-from metashard._pipeline import resources as needs
-from metashard._pipeline.paths import python_module
-from metashard._pipeline.planning import workflow_plan
+from metashard.errors import exit_on_error
+from metashard.workflow import lifecycle
+from metashard.workflow import resources as needs
+from metashard.workflow.paths import python_module
+from metashard.workflow.planning import workflow_plan
 
 with exit_on_error():
     PLAN = workflow_plan(config, workflow.remote_exec)
 
 BUILD, RUN = PLAN.build, PLAN.run
-JOB = f"{python_module('_pipeline.jobs')} {shlex.quote(str(PLAN.file))}"
+JOB = f"{python_module('workflow.jobs')} {shlex.quote(str(PLAN.file))}"
 
 
 wildcard_constraints:

@@ -2,15 +2,15 @@
 # the plan gives each key's input files and settings.
 from pathlib import Path
 
-from metashard._blast.lifecycle import report_errors, withdraw_outdated
-from metashard._blast.plan import make_plan
-from metashard._errors import exit_on_error
-from metashard._pipeline.paths import python_module
+from metashard.blast.lifecycle import report_errors, withdraw_outdated
+from metashard.blast.plan import make_plan
+from metashard.errors import exit_on_error
+from metashard.workflow.paths import python_module
 
 with exit_on_error():
     PLAN = make_plan(config)
 
-JOB = python_module("_blast.jobs")
+JOB = python_module("blast.jobs")
 
 
 wildcard_constraints:

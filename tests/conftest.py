@@ -1,8 +1,8 @@
 import pytest
 from installations import install_wheel
-from made_project import Project
-from metashard._settings import PATH_KEYS, packaged
+from metashard.settings import PATH_KEYS, packaged
 from pipeline import EXAMPLE, metashard, run_jobs
+from simulate.project import Project
 
 
 @pytest.fixture(scope="session")

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import metashard
 import pytest
-from made_species import LINEAGES, TAXIDS, zoo
+from simulate.species import LINEAGES, TAXIDS, zoo
 
 NAMES = {taxid: name for name, taxid in TAXIDS.items()}
 _SHORT_NAMES = {lineage.rpartition(";")[2]: name for name, lineage in LINEAGES.items()}

@@ -90,7 +90,7 @@ def result_bytes(results):
 
 def run_jobs(**config):
     """Every job of a plan in this process, which is many times faster than Snakemake. Returns the results' bytes."""
-    from metashard._pipeline import jobs, planning
+    from metashard.workflow import jobs, planning
 
     planning._plan.cache_clear()
     plan = planning.make_plan({key: str(value) if isinstance(value, Path) else value for key, value in config.items()})

@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING, Any
 
-from metashard._errors import MetashardError
-from metashard._version import __version__
+from metashard.errors import MetashardError
+from metashard.version import __version__
 
 if TYPE_CHECKING:
-    from metashard._api import Database, Reads, Result, Results, load_results
+    from metashard.api import Database, Reads, Result, Results, load_results
 
 __all__ = ["Database", "MetashardError", "Reads", "Result", "Results", "__version__", "load_results"]
 
@@ -15,9 +15,9 @@ def __getattr__(name: str) -> Any:
     """Every job imports this package, and most need none of these."""
     if name not in __all__:
         raise AttributeError(f"module 'metashard' has no attribute {name!r}")
-    from metashard import _api
+    from metashard import api
 
-    return getattr(_api, name)
+    return getattr(api, name)
 
 
 def __dir__() -> list[str]:

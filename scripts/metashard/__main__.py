@@ -1,3 +1,3 @@
-from metashard._cli import main
+from metashard.cli import main
 
 main()

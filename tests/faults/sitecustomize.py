@@ -15,7 +15,7 @@ def kill():
 
 
 def crash():
-    sys.modules["metashard._query"] = None  # importing it then fails
+    sys.modules["metashard.classify.query"] = None  # importing it then fails
 
 
 def limit_files():
@@ -41,7 +41,7 @@ def take_memory():
     del ballast
 
 
-if "metashard._pipeline.jobs" in sys.orig_argv:
-    job = " ".join(sys.orig_argv[sys.orig_argv.index("metashard._pipeline.jobs") + 2 :])
+if "metashard.workflow.jobs" in sys.orig_argv:
+    job = " ".join(sys.orig_argv[sys.orig_argv.index("metashard.workflow.jobs") + 2 :])
     if re.match(os.environ["FAULT_JOB"], job):
         globals()[os.environ["FAULT"]]()

@@ -1,1 +1,0 @@
-"""The numba kernels. Callers use `native.kernel` and `layout`; only the compiler imports the other modules."""

@@ -1,0 +1,116 @@
+"""A database, and the operators that need one."""
+
+from collections.abc import Iterable
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from metashard.api import hits as hit_tables
+from metashard.api.misuse import file_errors, require
+from metashard.api.reads import PathLike, Reads
+from metashard.api.results import Result, arrow_table
+from metashard.classify.query import ShardQuery, merge_blocks
+from metashard.errors import MetashardError
+from metashard.index.database import OpenDatabase
+from metashard.model.estimate import estimate
+from metashard.model.merged import MergedHits
+from metashard.model.reads_table import SCHEMA
+from metashard.results import tables
+from metashard.settings import BUILD_KEYS, Settings, complete
+from metashard.threads import ordered_map
+
+_READS = "what `Reads.from_files` or `Reads.from_sequences` returned"
+
+
+class Database:
+    """A finished database. `settings` are config keys such as `method`, `targets` or `min_fragments`."""
+
+    @file_errors()
+    def __init__(self, folder: PathLike, *, threads: int = 1, **settings: Any) -> None:
+        self._open = OpenDatabase(Path(folder))
+        config = complete({**settings, **self._open.manifest.parameters, "threads": threads})
+        if idle := sorted(settings.keys() - (Settings.__annotations__.keys() - set(BUILD_KEYS))):
+            raise MetashardError(f"setting {idle[0]}: has no effect on a database that is opened; leave it out")
+        self._settings, self._threads = Settings.from_config(config), config["threads"]
+        self._settings.check_taxa(self._open.taxonomy)
+        self._slots = self._open.slots(self._settings.method).slots
+        self._taxids = np.array(self._open.species, np.int32)[self._open.species_of_genome]
+        self._about = {
+            "database": self._open.manifest.build,
+            "method": self._settings.method,
+            "kept_candidates": self._settings.kept_candidates,
+        }
+        self._loaded: dict[int, ShardQuery] = {}
+
+    @property
+    def id(self) -> str:
+        return self._open.manifest.id
+
+    @property
+    def shards(self) -> int:
+        return len(self._open.manifest.shards)
+
+    @property
+    def genomes(self) -> pa.Table:
+        """As `metashard info` lists them."""
+        return arrow_table(tables.GENOME_COLUMNS, tables.genome_rows(self._open.manifest))
+
+    def classify(self, reads: Reads) -> Result:
+        """Query every shard in turn, merge and estimate."""
+        hits = self.query(reads, 0)
+        for shard in range(1, self.shards):
+            hits = self.merge([hits, self.query(reads, shard)])
+        return self.estimate(reads, hits)
+
+    @file_errors()
+    def query(self, reads: Reads, shard: int) -> pa.Table:
+        """The reads' best candidates in one shard. The shard stays in memory until another is queried."""
+        require(reads, Reads, _READS)
+        if not isinstance(shard, Integral) or not 0 <= shard < self.shards:
+            raise MetashardError(f"no shard {shard!r}; the database has shards 0 to {self.shards - 1}")
+        if not (ask := self._loaded.get(shard)):
+            self._loaded.clear()
+            ask = ShardQuery(self._open, shard, self._settings.method, self._settings.kept_candidates, self._threads)
+            self._loaded[shard] = ask
+        blocks = list(ordered_map(ask, (batch.pieces for batch in reads._batches), self._threads))
+        about = self._about | {"sample": reads._digest, "shards": [shard]}
+        return hit_tables.to_arrow(hit_tables.joined(blocks), self._taxids, about)
+
+    def merge(self, hits: Iterable[pa.Table]) -> pa.Table:
+        """Tables of the same reads, in any order and grouping."""
+        if isinstance(hits, pa.Table):
+            raise MetashardError("got one table; pass a list of them")
+        blocks, shards, about = [], set(), self._about
+        for table in hits:
+            block, found = hit_tables.from_arrow(table, about)
+            blocks.append(block)
+            shards.update(found["shards"])
+            about = about | {"sample": found["sample"]}
+        if not blocks:
+            raise MetashardError("no hit table to merge; pass at least one")
+        merged = merge_blocks(blocks, self._slots, self._settings.kept_candidates)
+        return hit_tables.to_arrow(merged, self._taxids, about | {"shards": sorted(shards)})
+
+    @file_errors()
+    def estimate(self, reads: Reads, hits: pa.Table) -> Result:
+        """Presence and shares, from the merged table of all shards."""
+        require(reads, Reads, _READS)
+        block, about = hit_tables.from_arrow(hits, self._about | {"sample": reads._digest})
+        if missing := sorted(set(range(self.shards)) - set(about["shards"])):
+            raise MetashardError(f"the hit table lacks shard {missing[0]}; query every shard and merge the tables")
+        batches = reads._batches
+        blocks = hit_tables.cut(block, [len(batch.reads["compared"]) for batch in batches])
+        merged = MergedHits(
+            len(batches), blocks.__getitem__, lambda at, _: batches[at].reads, reads._totals, self._slots, self._threads
+        )
+        rows: list[pa.RecordBatch] = []
+        profile, _ = estimate(merged, self._open, reads._sample, self._settings, rows.append)
+        of_sample: Any = [reads._sample], {profile.sample: profile}, {}
+        return Result(
+            arrow_table(tables.ABUNDANCE_COLUMNS, tables.abundance_rows(*of_sample)),
+            arrow_table(tables.SUMMARY_COLUMNS, tables.summary_rows(*of_sample)),
+            pa.Table.from_batches(rows, SCHEMA),
+        )

@@ -1,0 +1,108 @@
+"""Makes a numba function callable from Python, through numba's cache.
+
+Kernels get bare pointers in place of arrays: no bounds, no negative indices, no reference counts.
+"""
+
+import inspect
+import os
+import re
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, get_args
+
+import llvmlite.binding as llvm
+import numba
+import numpy as np
+from numba import types
+from numba.extending import NativeValue, typeof_impl, unbox
+
+from metashard.files import key_of
+
+_compiling = threading.Lock()
+
+
+class _Pointer:
+    def __init__(self, array: np.ndarray) -> None:
+        if not array.flags.c_contiguous:
+            raise TypeError("a kernel needs contiguous arrays")
+        self.address, self.dtype = array.__array_interface__["data"][0], array.dtype
+
+
+@typeof_impl.register(_Pointer)
+def _type_of_pointer(pointer: _Pointer, _: Any) -> Any:
+    return types.CPointer(numba.from_dtype(pointer.dtype))
+
+
+@unbox(types.CPointer)
+def _unbox_pointer(kind: Any, pointer: Any, c: Any) -> Any:
+    address = c.pyapi.object_getattr_string(pointer, "address")
+    value = c.builder.bitcast(c.pyapi.long_as_voidptr(address), c.context.get_value_type(kind))
+    c.pyapi.decref(address)
+    return NativeValue(value)
+
+
+def kernel(function: Any) -> Callable[..., int]:
+    """It takes contiguous arrays, integers and named tuples of those, as annotated, and releases the GIL."""
+
+    def call(*arguments: Any) -> int:
+        with _compiling:
+            entry = _entry(function.py_func)
+        return entry(*map(_argument, arguments))
+
+    return call
+
+
+def cache_folder() -> Path:
+    default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "metashard"
+    return Path(os.environ.get("METASHARD_CACHE") or default)
+
+
+def _argument(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return type(value)(*map(_argument, value))
+    return _Pointer(value) if isinstance(value, np.ndarray) else int(value)
+
+
+def signature_of(function: Any) -> Any:
+    return types.int64(*(_numba_type(one.annotation) for one in inspect.signature(function).parameters.values()))
+
+
+def _numba_type(annotation: Any) -> Any:
+    if annotation in (int, bool):
+        return types.int64
+    if fields := getattr(annotation, "_fields", None):
+        members = [_numba_type(annotation.__annotations__[name]) for name in fields]
+        return types.BaseTuple.from_types(members, annotation)
+    while arguments := get_args(annotation):  # NumPy 2.5 nests the element type less deeply than 2.4
+        annotation = arguments[-1]
+    return types.CPointer(numba.from_dtype(np.dtype(annotation)))
+
+
+@cache
+def _source_key(module: str) -> str:
+    """numba's cache watches a function's own file, and not the files of those that it calls."""
+    source = inspect.getsource(sys.modules[module])
+    return key_of(source, [_source_key(name) for name in re.findall(r"from (metashard\.[\w.]+) import", source)])
+
+
+@cache
+def _entry(function: Any) -> Any:
+    # A folder for each CPU type: numba numbers a function's entries, so two nodes could take the same number.
+    cpu = os.environ.get("NUMBA_CPU_NAME") or llvm.get_host_cpu_features().flatten()
+    folder = cache_folder() / key_of(_source_key(function.__module__), numba.__version__, cpu)
+    with suppress(OSError):  # the kernel is then compiled for this process alone
+        folder.mkdir(parents=True, exist_ok=True)
+    config: Any = numba.config
+    usual, config.CACHE_DIR = config.CACHE_DIR, str(folder)
+    try:
+        options: Any = {"cache": os.access(folder, os.W_OK), "nogil": True, "error_model": "numpy"}
+        entry = numba.njit(**options)(function)
+    finally:
+        config.CACHE_DIR = usual
+    entry.compile(signature_of(function))
+    entry.disable_compile()
+    return entry

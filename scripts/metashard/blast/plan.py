@@ -1,0 +1,176 @@
+"""Turns the `blast` or `rbh` config into jobs, each filed under a digest of all that it depends on.
+
+Every cluster job plans again on its node, so planning reads no sequences and ignores the machine.
+"""
+
+import difflib
+import json
+import math
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from metashard.blast.database import open_database
+from metashard.blast.gather import columns_with_ids
+from metashard.blast.options import evalue_option, parse_columns, parse_options
+from metashard.blast.programs import ALPHABETS, Alphabet
+from metashard.blast.proteomes import proteome_name
+from metashard.blast.reciprocal import Hit
+from metashard.errors import MetashardError
+from metashard.files import key_of, stamp
+from metashard.workflow.paths import WORK, output_folder
+
+STAGE_VERSION = 1  # raise it when a job would write something else from the same inputs
+
+TARGET = "homology"  # the rule to ask for: an included file cannot set the default target
+REQUIRED = {"blast": ("program", "query", "subject"), "rbh": ("proteomes",)}
+OPTIONAL = {"blast": ("splits", "evalue", "columns", "options"), "rbh": ("splits", "evalue")}
+OUTPUTS = {"blast": ("hits.tsv", "hits_summary.tsv"), "rbh": ("rbh.tsv", "rbh_counts.tsv")}
+BLAST_SPLITS = 16
+RBH_JOBS = 32  # searches in all, where the pairs of proteomes alone would be fewer
+
+
+@dataclass
+class Plan:
+    command: str
+    results: Path
+    splits: int
+    final: str = ""  # the key of the job that writes the outputs
+    # By key: what the job is told beside its files, and the files that it waits for.
+    settings: dict[str, dict[str, Any]] = field(default_factory=dict)
+    inputs: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+    @property
+    def work(self) -> Path:
+        return self.results / WORK / self.command
+
+    @property
+    def outputs(self) -> list[Path]:
+        return [self.results / name for name in OUTPUTS[self.command]]
+
+    @property
+    def receipt(self) -> Path:
+        """Exists only while the outputs are this plan's, as their names cannot carry a digest."""
+        return self.work / "published" / self.final
+
+    def path(self, key: str, name: str) -> str:
+        return str(self.work / key / name)
+
+    def add(self, settings: dict[str, Any], inputs: dict[str, Any], *identity: Any) -> str:
+        key = key_of(STAGE_VERSION, settings, identity)
+        self.settings[key], self.inputs[key] = settings, inputs
+        return key
+
+    def settings_json(self, key: str) -> str:
+        return json.dumps(self.settings[key])
+
+
+def make_plan(config: Mapping[str, Any]) -> Plan:
+    if "blast" in config and "rbh" in config:
+        raise MetashardError("config: both `blast` and `rbh` are given; run them one after the other")
+    command = "blast" if "blast" in config else "rbh"
+    section = _checked_section(command, config[command])
+    results = output_folder(str(config.get("results", "results")))
+    return _plan_blast(section, results) if command == "blast" else _plan_rbh(section, results)
+
+
+def _plan_blast(section: Mapping[str, Any], results: Path) -> Plan:
+    plan = Plan("blast", results, section.get("splits", BLAST_SPLITS))
+    program = str(section["program"])
+    if program not in ALPHABETS:
+        raise MetashardError(f"program: {program!r} is unknown; choose from {', '.join(ALPHABETS)}")
+    query_alphabet, subject_alphabet = ALPHABETS[program]
+    columns = section.get("columns", "std")
+    columns = parse_columns(" ".join(map(str, columns)) if isinstance(columns, list) else str(columns))
+    options, option_files = parse_options(str(section.get("options", "")))
+    options += evalue_option(section.get("evalue", 10))
+
+    query = _add_sequences(plan, _absolute(section["query"]), query_alphabet)
+    subject_path = _absolute(section["subject"])
+    settings: dict[str, Any] = {"program": program, "alphabet": subject_alphabet, "options": options}
+    inputs: dict[str, Any] = _split_inputs(plan, query)
+    subject: object
+    # A FASTA file wins over a database of the same name, which may be older.
+    if subject_path.exists() and not subject_path.is_dir():
+        subject = _add_sequences(plan, subject_path, subject_alphabet)
+        inputs["database"] = plan.path(subject, "database.json")
+    else:
+        subject = open_database(subject_path, subject_alphabet).stamps()
+        settings["prefix"], inputs["database"] = str(subject_path), []
+
+    stamps = [stamp(file) for file in option_files]
+    search = plan.add({**settings, "columns": columns_with_ids(columns)}, inputs, query, subject, stamps)
+    parts = part_paths(plan.work / search, plan.splits)
+    plan.final = plan.add({**settings, "shown": columns}, {**inputs, "parts": parts}, search, plan.splits)
+    return plan
+
+
+def _plan_rbh(section: Mapping[str, Any], results: Path) -> Plan:
+    if not isinstance(section["proteomes"], list) or not section["proteomes"]:
+        raise MetashardError("proteomes: not a list of files; name one file for each proteome")
+    paths: dict[str, Path] = {}
+    for path in map(_absolute, section["proteomes"]):
+        name = proteome_name(path)
+        if name in paths:
+            raise MetashardError(f"{paths[name]} and {path}: both proteomes are named {name!r}; drop or rename one")
+        paths[name] = path
+    plan = Plan("rbh", results, section.get("splits", min(BLAST_SPLITS, math.ceil(RBH_JOBS / len(paths) ** 2))))
+    proteomes = [_add_sequences(plan, path, "prot", proteome=True) for path in paths.values()]
+    settings = {"program": "blastp", "columns": Hit._fields, "options": evalue_option(section.get("evalue", 1e-5))}
+    method = key_of(STAGE_VERSION, settings)
+    tables = []
+    for query in proteomes:
+        for subject in proteomes:
+            inputs = {**_split_inputs(plan, query), "database": plan.path(subject, "database.json")}
+            search = plan.add(settings, inputs, query, subject)
+            table = best_hits_path(plan.work, method, query, subject)
+            plan.settings[table.parent.name] = {"within_proteome": query == subject}
+            plan.inputs[table.parent.name] = {"parts": part_paths(plan.work / search, plan.splits)}
+            tables.append(table)
+    plan.final = plan.add({"names": list(paths), "keys": proteomes, "method": method}, {"best": tables})
+    return plan
+
+
+# Jobs that gather derive their inputs with the next two functions: thousands of paths overflow a command line.
+def part_paths(folder: Path, splits: int) -> list[Path]:
+    return [folder / f"{split}-of-{splits}.tsv" for split in range(1, splits + 1)]
+
+
+def best_hits_path(work: Path, method: str, query: str, subject: str) -> Path:
+    """The splits are not in this key: their default changes as proteomes are added, and the hits do not."""
+    return work / key_of(method, query, subject) / "best.tsv"
+
+
+def _add_sequences(plan: Plan, path: Path, alphabet: Alphabet, proteome: bool = False) -> str:
+    identity = stamp(path)
+    if not path.is_file():
+        raise MetashardError(f"{path}: a folder or a pipe; name a file, which a resumed run can read again")
+    return plan.add({"source": str(path), "alphabet": alphabet, "proteome": proteome}, {}, identity)
+
+
+def _split_inputs(plan: Plan, key: str) -> dict[str, str]:
+    return {"query": plan.path(key, "sequences.fa"), "query_index": plan.path(key, "sequences.index")}
+
+
+def _absolute(path: object) -> Path:
+    return Path(os.path.abspath(os.path.expanduser(str(path))))
+
+
+def _checked_section(command: str, section: object) -> dict[str, Any]:
+    keys = REQUIRED[command] + OPTIONAL[command]
+    if not isinstance(section, Mapping):
+        raise MetashardError(f"config: `{command}` must hold the keys {', '.join(REQUIRED[command])}")
+    for key in section:
+        if key not in keys:
+            nearest = difflib.get_close_matches(str(key), keys, n=1, cutoff=0)[0]
+            raise MetashardError(f"config: `{command}` has no key {key!r}; did you mean {nearest!r}?")
+    given = {key: value for key, value in section.items() if value is not None}
+    for key in REQUIRED[command]:
+        if key not in given:
+            raise MetashardError(f"config: `{command}` lacks the key {key!r}; add it")
+    splits = given.get("splits", 1)
+    if type(splits) is not int or splits < 1:
+        raise MetashardError(f"splits: {splits!r} is not a whole number above 0; give 1 or more")
+    return given

@@ -1,0 +1,51 @@
+"""`metashard run`: the whole pipeline. Without references, samples and database, on the bundled example."""
+
+import argparse
+import sys
+from functools import partial
+from typing import Any, NoReturn
+
+from metashard.cli.options import RUN_FLAGS, add_config_arguments, given_config
+from metashard.errors import MetashardError
+from metashard.workflow import job_logs, lifecycle
+from metashard.workflow.launcher import add_engine_arguments, launch, launch_quietly
+from metashard.workflow.plan import Plan
+from metashard.workflow.planning import make_plan, stated_config
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_config_arguments(parser, RUN_FLAGS)
+    add_engine_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    config = stated_config(given_config(arguments))
+    if "samples" not in config:
+        raise MetashardError("no samples; give a sheet with --samples, or use `metashard build` for the database alone")
+    run_workflow(config, arguments)
+
+
+def run_workflow(config: dict[str, Any], arguments: argparse.Namespace) -> None:
+    plan = make_plan(config)
+    if plan.build or plan.run:
+        lifecycle.hold_folders(plan)
+    if arguments.snakemake_arguments:  # they may ask for anything, so Snakemake speaks for itself
+        launch(config, plan.work.parent, arguments)
+    if all(path.exists() for path in plan.targets):
+        print("Nothing to be done: everything is up to date.")
+    else:
+        lifecycle.start(plan)
+        complaint = launch_quietly(config, plan.work.parent, arguments, partial(job_logs.job_name, plan))
+        if complaint is not None:
+            _exit_with_cause(plan, complaint)
+    lifecycle.succeed(plan).say()
+
+
+def _exit_with_cause(plan: Plan, complaint: str) -> NoReturn:
+    words = lifecycle.fail(plan)
+    if not words.errors:
+        if not (cause := job_logs.full_disk(plan.work) or job_logs.full_disk(plan.database)):
+            sys.stderr.write(complaint)
+        words.errors.append(cause or "Snakemake stopped for the reason above; the same command resumes the run")
+    words.say()
+    raise SystemExit(1)

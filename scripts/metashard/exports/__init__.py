@@ -1,0 +1,34 @@
+"""Results in the formats that other tools read. The bytes depend on the results alone."""
+
+from pathlib import Path
+
+from metashard.exports.bracken import write_bracken
+from metashard.exports.cami import write_cami
+from metashard.exports.dumps import write_dumps
+from metashard.exports.kraken import write_kraken_reads, write_kraken_report
+from metashard.exports.krona import write_krona
+from metashard.exports.matrix import write_biom, write_matrix
+from metashard.io.taxonomy import Taxonomy
+from metashard.model.result import Profile
+
+__all__ = ["RUN_FILES", "SAMPLE_FILES", "write_kraken_reads", "write_run_formats", "write_sample_formats"]
+
+_SAMPLE_WRITERS = {
+    "kraken.report": write_kraken_report,
+    "bracken.tsv": write_bracken,
+    "cami.profile": write_cami,
+    "krona.txt": write_krona,
+}
+SAMPLE_FILES = tuple(_SAMPLE_WRITERS)
+RUN_FILES = ("matrix.tsv", "matrix.biom", "taxonomy/nodes.dmp", "taxonomy/names.dmp", "taxonomy/merged.dmp")
+
+
+def write_sample_formats(folder: Path, profile: Profile, taxonomy: Taxonomy) -> None:
+    for name, write in _SAMPLE_WRITERS.items():
+        write(folder / name, profile, taxonomy)
+
+
+def write_run_formats(results: Path, profiles: list[Profile], taxonomy: Taxonomy) -> None:
+    write_matrix(results / "matrix.tsv", profiles, taxonomy)
+    write_biom(results / "matrix.biom", profiles, taxonomy)
+    write_dumps(results / "taxonomy", taxonomy)

@@ -1,0 +1,111 @@
+"""database.json: what a database holds, and the immutable files that hold it."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from metashard.errors import DamagedFileError, MetashardError
+from metashard.files import key_of, write_text
+from metashard.io.taxonomy import Taxonomy
+
+MANIFEST = "database.json"
+FORMAT_VERSION = 2
+_STORED_FILES = ("annotations/*.annotation", "masks/*.mask", "shards/*.shard")
+
+
+@dataclass
+class Source:
+    """What a genome was made from, to tell later whether a reference table still says the same."""
+
+    taxon: str  # as typed
+    stamp: str  # of the files' paths, sizes and times
+    sizes: list[int]
+    digests: list[str]
+
+
+@dataclass
+class Genome:
+    content: str  # digest of the sequences and their names
+    label: str
+    max_divergence: float | None
+    bases: int
+    words: int  # with each contig padded to a whole word
+    contigs: int
+    source: Source
+    annotation: tuple[str, int]  # the file and block of its contig table
+    taxid: int = 0
+    used: bool = False  # not if max_genomes_per_species leaves it out
+    indexed: bool = False
+    kind: str | None = None  # as the reference table states it
+    named_kind: str | None = None  # as the sequences' headers name it
+
+    @property
+    def key(self) -> str:
+        """How shards name it."""
+        return key_of(self.content, self.source.taxon)
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> "Genome":
+        return cls(**{**fields, "source": Source(**fields["source"]), "annotation": tuple(fields["annotation"])})
+
+
+@dataclass
+class Manifest:
+    build: str  # digest of the inputs and the layout
+    parameters: dict[str, int]
+    taxonomy_source: Source
+    taxa: list[tuple[int, int, str, str]]
+    genomes: list[Genome]  # in taxonomic order, whatever the table's order or the database's history
+    shards: list[str] = field(default_factory=list)
+    mask: str = ""
+    files: dict[str, str] = field(default_factory=dict)  # checksums by relative path
+
+    @cached_property
+    def taxonomy(self) -> Taxonomy:
+        return Taxonomy.from_rows(self.taxa)
+
+    @cached_property
+    def id(self) -> str:
+        """Changes with anything that can change a result, and not with the layout."""
+        genomes = [(genome.content, genome.taxid, genome.max_divergence, genome.label) for genome in self.genomes]
+        kinds = [(genome.kind, genome.named_kind) for genome in self.genomes]
+        # A database of version 1 has no kinds, and keeps its id.
+        return key_of(self.parameters, self.taxa, genomes, *[kinds] * any(map(any, kinds)))
+
+    def strays(self, folder: Path) -> list[Path]:
+        """Files of the database that this one replaced."""
+        stored = (path for pattern in _STORED_FILES for path in folder.glob(pattern))
+        return [path for path in stored if str(path.relative_to(folder)) not in self.files]
+
+    def save(self, path: Path) -> None:
+        content = {"format_version": FORMAT_VERSION, "id": self.id, **asdict(self)}
+        write_text(path, json.dumps({**content, "checksum": key_of(content)}) + "\n")
+
+    @classmethod
+    def load(cls, path: Path) -> "Manifest":
+        try:
+            content = json.loads(path.read_bytes())
+            if content["format_version"] > FORMAT_VERSION:
+                raise MetashardError(f"{path}: written by a newer metashard; upgrade to read it")
+            whole = content.pop("checksum") == key_of(content)
+        except (ValueError, KeyError, TypeError):
+            whole = False
+        if not whole:
+            raise DamagedFileError(path, "damaged or edited")
+        del content["format_version"], content["id"]
+        return cls.from_json(content)
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> "Manifest":
+        genomes = list(map(Genome.from_json, fields["genomes"]))
+        taxa = list(map(tuple, fields["taxa"]))
+        fields = fields | {"genomes": genomes, "taxa": taxa, "taxonomy_source": Source(**fields["taxonomy_source"])}
+        return cls(**fields)
+
+    @classmethod
+    def of(cls, folder: Path) -> "Manifest":
+        if not (folder / MANIFEST).is_file():
+            raise MetashardError(f"{folder}: no finished database here; build one with `metashard build`")
+        return cls.load(folder / MANIFEST)

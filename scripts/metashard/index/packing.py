@@ -1,0 +1,154 @@
+"""Packs genomes into bit planes, marks their features and finds their repeats."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+import xxhash
+
+from metashard.bits import planes, sketch
+from metashard.bits.compiled import kernel
+from metashard.bits.layout import I64, POSITION_BITS, REMAINDER_BITS, SLACK
+from metashard.errors import MetashardError
+from metashard.index import sources
+from metashard.index.entries import sorted_entries
+from metashard.index.kernels import sorting
+from metashard.index.manifest import Genome
+from metashard.index.mask import united, write_keys
+from metashard.io.entries import Reference
+from metashard.io.genomes import read_genome
+from metashard.io.store import Block, write_store
+from metashard.settings import Settings
+
+SLICE_WORDS = 1 << 20  # a block of a packed file, so that a shard reads only its own part of a genome
+SIGNATURE_SIZE = 256
+MAX_GENOME_BASES = 1 << POSITION_BITS
+_SORTED_AT_ONCE = 1 << 26
+_TEXT_BYTES = 1 << 20
+
+_pack_text = kernel(planes.pack_text)
+_mark_features = kernel(sketch.mark_features)
+_mark_repeats = kernel(sorting.mark_repeats)
+_mark_single_copy = kernel(sorting.mark_single_copy)
+
+
+@dataclass
+class PackedGenome:
+    planes: I64  # (words + 1, 3)
+    names: list[str]
+    starts: I64  # of each contig in the planes
+    lengths: I64
+    offsets: I64  # of each contig in its sequence, where a BED file cuts one
+
+
+def pack_batch(
+    references: list[Reference], settings: Settings, origin: str, packed: Path, repeats: Path, annotation: Path
+) -> None:
+    """Write the sequence for the shards, the overpopulated keys, and the annotation that stays in the database."""
+    genomes, first_blocks, overpopulated = [], [], []
+    with write_store(packed, "packed genomes", origin) as planes_file:
+        with write_store(annotation, "annotation", origin) as annotation_file:
+            for number, reference in enumerate(references):
+                source = sources.describe(sources.files_of(reference), reference.taxon)
+                genome = pack_genome(reference)
+                marks, keys, signature = mark_genome(genome, settings)
+                overpopulated.append(keys)
+                first_blocks.append(len(planes_file.blocks))
+                for start in range(0, len(marks), SLICE_WORDS):
+                    part = slice(start, min(start + SLICE_WORDS, len(marks)))
+                    planes_file.add({"sequence": _without_unsure(genome.planes[part]), "marks": marks[part]})
+                block = _annotation(genome, marks, signature)
+                annotation_file.add(block)
+                content = xxhash.xxh3_128(genome.planes.data)
+                for name in ("names", "lengths", "offsets"):
+                    content.update(block[name].data)
+                place = f"{annotation.parent.name}/{annotation.name}", number
+                sizes = int(genome.lengths.sum()), len(marks), len(genome.names)
+                genomes.append(
+                    Genome(
+                        content.hexdigest(),
+                        reference.label,
+                        reference.max_divergence,
+                        *sizes,
+                        source,
+                        place,
+                        kind=reference.kind,
+                    )
+                )
+                del genome, marks
+        planes_file.notes = {"genomes": list(map(asdict, genomes)), "first_blocks": first_blocks}
+    write_keys(repeats, origin, united(overpopulated))
+
+
+def _without_unsure(planes: I64) -> I64:
+    sequence = np.empty((len(planes), 2), np.int64)
+    sequence[:, 0], sequence[:, 1] = planes[:, 0], planes[:, 1]
+    return sequence
+
+
+def pack_genome(reference: Reference) -> PackedGenome:
+    planes, text = bytearray(), bytearray()
+    names: list[str] = []
+    contigs: list[list[int]] = []  # start, length, offset
+
+    def pack_whole_words() -> None:
+        words = len(text) // 64
+        packed = np.empty(3 * words, np.int64)
+        _pack_text(np.frombuffer(text, np.uint8), words, packed)
+        planes.extend(packed.data)
+        del text[: 64 * words]
+        if len(planes) // 24 * 64 > MAX_GENOME_BASES:
+            raise MetashardError(
+                f"{reference.files[0].path}: over {MAX_GENOME_BASES:,} bases; limit it with a BED file"
+            )
+
+    for file in reference.files:
+        last = None
+        for name, offset, letters in read_genome(file):
+            if (name, offset) != last:
+                text.extend(b"N" * (-len(text) % 64))
+                names.append(name)
+                contigs.append([len(planes) // 24 * 64 + len(text), 0, offset])
+            contigs[-1][1] += len(letters)
+            last = name, offset + len(letters)
+            text.extend(letters)
+            if len(text) >= _TEXT_BYTES:
+                pack_whole_words()
+    text.extend(b"N" * (-len(text) % 64 + 64))
+    pack_whole_words()
+    words = len(planes) // 24
+    planes.extend(bytes(SLACK))
+    starts, lengths, offsets = np.array(contigs, np.int64).reshape(-1, 3).T.copy()
+    return PackedGenome(np.frombuffer(planes, np.int64, 3 * words).reshape(-1, 3), names, starts, lengths, offsets)
+
+
+def mark_genome(genome: PackedGenome, settings: Settings) -> tuple[I64, I64, I64]:
+    """The feature marks (words, 2), the overpopulated keys, and the smallest keys as a signature."""
+    sketch = settings.sketch
+    marks = np.zeros((len(genome.planes) - 1, 2), np.int64)
+    _mark_features(genome.planes, len(genome.starts), genome.starts, genome.lengths, sketch, marks)
+    overpopulated = []
+    for first, ends, index, _ in sorted_entries(genome.planes, marks, sketch.kmer_length, _SORTED_AT_ONCE):
+        if first == 0:
+            lowest = np.arange(min(ends[-1], 4 * SIGNATURE_SIZE))
+            remainders = (index.entries[lowest] >> 64 - REMAINDER_BITS) & (1 << REMAINDER_BITS) - 1
+            signature = united([np.searchsorted(ends, lowest, "right") << REMAINDER_BITS | remainders])
+        count = _mark_repeats(index.entries, first, len(ends), ends, settings.max_locations, marks)
+        overpopulated.append(index.entries[:count].copy())
+        del index
+    return marks, np.concatenate(overpopulated), signature[:SIGNATURE_SIZE]
+
+
+def _annotation(genome: PackedGenome, marks: I64, signature: I64) -> Block:
+    single_copy = np.zeros(len(marks), np.uint8)
+    _mark_single_copy(genome.planes, marks, len(marks), single_copy)
+    if single_copy.sum() < 0.1 * len(marks):  # both haplotypes, or a marker gene: take what is there
+        single_copy = (genome.planes[:-1, 2] != -1).astype(np.uint8)
+    return {
+        "names": np.frombuffer("\n".join(genome.names).encode(), np.uint8),
+        "starts": genome.starts,
+        "lengths": genome.lengths,
+        "offsets": genome.offsets,
+        "single_copy": np.packbits(single_copy, bitorder="little"),
+        "signature": signature,
+    }

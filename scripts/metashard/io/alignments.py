@@ -1,0 +1,157 @@
+"""BAM and CRAM files as FASTQ streams."""
+
+import gzip
+import io
+import os
+import subprocess
+import sys
+import tempfile
+import zlib
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import IO, Any, BinaryIO
+
+from metashard.errors import MetashardError
+from metashard.io.cram_reference import stage_reference
+from metashard.io.entries import Lane
+
+_CHUNK_BYTES = 1 << 20
+# pysam's samtools writes to files only and takes over the process's own streams, so each command gets a process.
+_SAMTOOLS = """
+import sys, pysam
+try:
+    getattr(pysam, sys.argv[1])(*sys.argv[2:], catch_stdout=False)
+except pysam.SamtoolsError as error:
+    sys.exit(error.value.partition("stderr=")[2] or "samtools failed")
+"""
+_FASTQ = ("fastq", "-n", "-v", "40")  # names as they are; a missing quality is no poor one
+_NOT_A_MATE = "filter=(flag.read1 && flag.read2) || (!flag.read1 && !flag.read2)"
+
+
+def is_alignment_file(path: Path) -> bool:
+    if _is_cram(path):
+        return True
+    try:
+        with gzip.open(path) as file:
+            return file.read(4) == b"BAM\1"
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        return False
+
+
+@contextmanager
+def fastq_of(lane: Lane, scratch: Path) -> Iterator[list[BinaryIO]]:
+    """Two streams, to be read in turn: the pairs, interleaved, then the single reads and those that lost their mate.
+
+    Secondary and supplementary records are left out. A stream raises MetashardError rather than end early.
+    """
+    if lane.second:
+        raise MetashardError(f"{lane.first}: a BAM or CRAM file holds both mates; give {lane.second} a row of its own")
+    scratch.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=scratch) as folder:
+        conversion = _Conversion(lane, Path(folder).absolute())
+        with closing(conversion.pairs()) as pairs, closing(conversion.singles()) as singles:
+            yield [io.BufferedReader(_ChunkStream(pairs)), io.BufferedReader(_ChunkStream(singles))]
+
+
+def _is_cram(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(4) == b"CRAM"
+
+
+class _Conversion:
+    def __init__(self, lane: Lane, folder: Path) -> None:
+        self._lane = lane
+        self._folder = folder
+        self._orphans = folder / "orphans.fastq"
+        self._input = [str(lane.first.absolute())]
+        if sequences := _checked_header(lane.first):
+            self._input[:0] = ["--reference", str(stage_reference(lane, sequences, folder))]
+
+    def pairs(self) -> Generator[bytes, None, None]:
+        # Fast mode keeps neighbouring mates in their order and drops all but primary mates. The others are spilled
+        # to files, each of which must later fit in memory.
+        spill_files = min(max(self._lane.first.stat().st_size >> 25, 4), 512)
+        spill = ["-n", str(spill_files), "-T", str(self._folder / "spill")]
+        yield from self._run(
+            ["collate", "-f", "-u", "--no-PG", *spill, "-o", "/dev/stdout", *self._input],
+            [*_FASTQ, "-o", "/dev/stdout", "-s", str(self._orphans), "-0", os.devnull, "-"],
+        )
+
+    def singles(self) -> Generator[bytes, None, None]:
+        yield from self._run([*_FASTQ, "--input-fmt-option", _NOT_A_MATE, "-0", "/dev/stdout", *self._input])
+        with self._orphans.open("rb") as orphans:
+            yield from _chunks(orphans)
+
+    def _run(self, *commands: list[str]) -> Iterator[bytes]:
+        """The output of a pipe of samtools commands."""
+        nowhere = str(self._folder / "none")  # unset, older htslib would ask a server
+        environment = os.environ | {"REF_PATH": nowhere, "REF_CACHE": nowhere}
+        with ExitStack() as stack:
+            log = stack.enter_context(tempfile.TemporaryFile(dir=self._folder))
+            processes = []
+            output: Any = None
+            for command in commands:
+                process = subprocess.Popen(
+                    [sys.executable, "-P", "-c", _SAMTOOLS, *command],
+                    stdin=output or subprocess.DEVNULL,
+                    stdout=subprocess.PIPE,
+                    stderr=log,
+                    env=environment,
+                )
+                stack.enter_context(process)
+                stack.callback(process.kill)
+                if output:
+                    output.close()  # or the writer would wait for ever on a reader that has failed
+                output = process.stdout
+                processes.append(process)
+            yield from _chunks(output)
+            if any(process.wait() for process in processes):
+                log.seek(0)
+                raise self._failure(log.read(1 << 16).decode(errors="replace"))
+
+    def _failure(self, log: str) -> MetashardError:
+        path, reference = self._lane.first, self._lane.cram_reference
+        if "Unable to fetch reference" in log or "on reference file" in log:
+            if reference:
+                return MetashardError(
+                    f"{path}: needs a sequence that {reference} lacks; give the genome it was made with"
+                )
+            return MetashardError(f"{path}: needs the genome it was made with; name that in a cram_reference column")
+        cause = next(iter(log.strip().splitlines()), "samtools was killed")[:200]
+        return MetashardError(f"{path}: could not be converted ({cause}); if it is damaged, copy it again")
+
+
+def _checked_header(path: Path) -> list[dict[str, Any]]:
+    """Check that the file is whole, as reading misses a cut between two blocks, and give a CRAM's @SQ lines."""
+    import pysam
+
+    verbosity = pysam.set_verbosity(0)
+    try:
+        pysam.quickcheck("-u", str(path.absolute()))
+        with pysam.AlignmentFile(str(path.absolute()), check_sq=False) as file:
+            return file.header.to_dict().get("SQ", []) if file.is_cram else []
+    except (pysam.SamtoolsError, OSError, ValueError):
+        raise MetashardError(f"{path}: cut off or damaged; download or copy it again") from None
+    finally:
+        pysam.set_verbosity(verbosity)
+
+
+def _chunks(stream: IO[bytes]) -> Iterator[bytes]:
+    return iter(lambda: stream.read(_CHUNK_BYTES), b"")
+
+
+class _ChunkStream(io.RawIOBase):
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks = chunks
+        self._rest = memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self._rest = self._rest or memoryview(next(self._chunks, b""))
+        count = min(len(buffer), len(self._rest))
+        buffer[:count] = self._rest[:count]
+        self._rest = self._rest[count:]
+        return count

@@ -1,0 +1,41 @@
+"""What the sample sheet and the reference table say, once checked."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Lane:
+    """One file (single reads, interleaved pairs, BAM or CRAM), or two files of mates."""
+
+    first: Path
+    second: Path | None = None
+    cram_reference: Path | None = None
+
+
+@dataclass(frozen=True)
+class Sample:
+    name: str
+    lanes: tuple[Lane, ...]
+    platform: str = "illumina"  # illumina, nanopore, pacbio, contigs
+    library: str = "shotgun"  # shotgun, amplicon
+    blank: bool = False
+    extra: dict[str, str] = field(default_factory=dict)  # the sheet's other columns
+    primers: str | None = None  # a preset, or a FASTA file
+
+
+@dataclass(frozen=True)
+class ReferenceFile:
+    path: Path
+    intervals: Path | None = None  # BED; only these stretches of the file are used
+
+
+@dataclass(frozen=True)
+class Reference:
+    """One assembly: the rows of the reference table that share an `assembly`, or a row without one."""
+
+    files: tuple[ReferenceFile, ...]
+    taxon: str  # a taxid or a species name, as typed
+    label: str  # `assembly`, else `name`, else the file's name
+    max_divergence: float | None = None
+    kind: str | None = None  # genome, organelle, plasmid, marker; None: inferred

@@ -1,0 +1,84 @@
+"""GenBank and EMBL genomes."""
+
+import io
+import re
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from metashard.errors import MetashardError
+from metashard.io.fasta import BLOCK_BYTES, Block, bases_of
+from metashard.io.unpacking import MAX_LINE_LENGTH, text_lines
+
+_TAXON = re.compile(r'(?:FT)?\s+/db_xref="taxon:(\d+)"')
+# Biopython only warns of these, and carries on with part of the sequence.
+_INCOMPLETE = re.compile("Premature end|Expected sequence length")
+
+
+def flatfile_blocks(stream: BinaryIO, path: Path, kind: str) -> Iterator[Block]:
+    from Bio.GenBank.Scanner import EmblScanner, GenBankScanner
+
+    scanner = GenBankScanner() if kind == "GenBank" else EmblScanner()
+    lines = _Lines(stream, path)
+    records = scanner.parse_records(lines, do_features=False)
+    number = 1
+    while (record := _next_record(records, f"{path}, {kind} record {number}")) is not None:
+        if record.annotations.get("molecule_type") == "protein":
+            raise MetashardError(f"{path}: record {record.id} is a protein; give the genome's DNA")
+        if not record.seq.defined:
+            raise MetashardError(
+                f"{path}: record {record.id} holds no sequence; download it with sequence, or as FASTA"
+            )
+        offset = 0
+        for start in range(0, len(record), BLOCK_BYTES):
+            bases = bases_of(bytes(record.seq[start : start + BLOCK_BYTES]), path, record.id)
+            yield record.id, offset, bases
+            offset += len(bases)
+        number += 1
+    if not lines.last.startswith("//"):
+        raise MetashardError(f"{path}: cut off, as it does not end with //; download or copy it again")
+
+
+def record_taxids(path: Path) -> set[str]:
+    """The taxid of each record's first source feature; later ones describe inserts such as prophages."""
+    taxids = set()
+    is_found = False
+    for _, line in text_lines(path):
+        if line.startswith("//"):
+            is_found = False
+        elif not is_found and (match := _TAXON.match(line)):
+            taxids.add(match[1])
+            is_found = True
+    return taxids
+
+
+class _Lines:
+    """What Biopython reads from. It would take a line of any length, and pass over a cut in a record's first line."""
+
+    def __init__(self, stream: BinaryIO, path: Path) -> None:
+        self._text = io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace")
+        self._path = path
+        self.last = ""  # that is not blank
+
+    def readline(self) -> str:
+        line = self._text.readline(MAX_LINE_LENGTH + 1)
+        if len(line) > MAX_LINE_LENGTH:
+            raise MetashardError(f"{self._path}: a line of over {MAX_LINE_LENGTH:,} characters; is the file damaged?")
+        if line.strip():
+            self.last = line
+        return line
+
+
+def _next_record(records: Iterator[Any], where: str) -> Any:
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        try:
+            record = next(records, None)
+            problems = [str(warning.message) for warning in caught if _INCOMPLETE.match(str(warning.message))]
+        except (ValueError, AssertionError, LookupError, AttributeError, TypeError, RuntimeError) as error:
+            problems = [str(error)]  # Biopython's scanner has no one exception for bad input
+    if problems:
+        cause = " ".join(problems[0][:120].split())
+        raise MetashardError(f"{where}: cut off or damaged ({cause}); download or copy it again")
+    return record

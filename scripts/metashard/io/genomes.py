@@ -1,0 +1,71 @@
+"""Reference genomes, in whichever format and compression they come."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from metashard.errors import MetashardError
+from metashard.io.entries import ReferenceFile
+from metashard.io.fasta import Block, fasta_blocks
+from metashard.io.flatfiles import flatfile_blocks, record_taxids
+from metashard.io.intervals import within_intervals
+from metashard.io.unpacking import first_bytes, unpacked
+
+# Bases per byte by magic number: DNA compresses to a little over two bits a base.
+_BASES_PER_BYTE = {
+    b"\x1f\x8b": 3.3,
+    b"BZh": 3.5,
+    b"\xfd7zXZ": 3.7,
+    b"\x28\xb5\x2f\xfd": 3.2,
+    b"LOCUS": 0.5,
+    b"ID  ": 0.5,
+}
+
+
+def read_genome(file: ReferenceFile) -> Iterator[Block]:
+    """Yield (contig, offset in it, IUPAC letters of either case). U becomes T, and an alignment's gap N."""
+    blocks = _whole_genome(file.path)
+    return within_intervals(blocks, file.intervals, file.path) if file.intervals else blocks
+
+
+def own_taxid(path: Path) -> str:
+    taxids = set() if genome_format(path) == "FASTA" else record_taxids(path)
+    if not taxids:
+        raise MetashardError(f"{path}: names no taxon of its own; give a taxid or a species in the reference table")
+    if len(taxids) > 1:
+        listed = ", ".join(sorted(taxids, key=int)[:5])
+        raise MetashardError(f"{path}: records of several taxa ({listed}); split it, or give one taxid in the table")
+    return taxids.pop()
+
+
+def estimate_bases(path: Path) -> int:
+    with path.open("rb") as file:
+        start = file.read(8)
+    ratio = next((ratio for magic, ratio in _BASES_PER_BYTE.items() if start.startswith(magic)), 1)
+    return round(path.stat().st_size * ratio)
+
+
+def genome_format(path: Path) -> str:
+    start = first_bytes(path, 4096).removeprefix(codecs.BOM_UTF8).lstrip()
+    if start.startswith(b">"):
+        return "FASTA"
+    if re.search(rb"^LOCUS ", start, re.MULTILINE):  # GenBank's release files have a preamble
+        return "GenBank"
+    if start.startswith(b"ID   "):
+        return "EMBL"
+    if not start:
+        raise MetashardError(f"{path}: empty; download it again, or remove its row")
+    if start.startswith(b"PK\x03\x04"):
+        raise MetashardError(f"{path}: a zip archive; unpack it and list the genomes inside")
+    raise MetashardError(f"{path}: not FASTA, GenBank or EMBL in plain text; it starts with {repr(start[:20])[1:]}")
+
+
+def _whole_genome(path: Path) -> Iterator[Block]:
+    kind = genome_format(path)
+    with unpacked(path) as stream:
+        blocks = fasta_blocks(stream, path) if kind == "FASTA" else flatfile_blocks(stream, path, kind)
+        if (first := next(blocks, None)) is None:
+            raise MetashardError(f"{path}: holds no bases; download it again, or remove its row")
+        yield first
+        yield from blocks

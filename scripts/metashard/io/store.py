@@ -1,0 +1,130 @@
+"""The container of shards, chunks and hit tables: blocks of named arrays, every byte under a checksum.
+
+    MAGIC | arrays | footer (JSON) | the footer's length, 8 bytes | the footer's XXH3, 8 bytes
+
+The footer holds the kind, the format version, the origin, and each array's place and checksums.
+"""
+
+import json
+import os
+import struct
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+import xxhash
+from numpy.typing import NDArray
+
+from metashard.bits.layout import SLACK
+from metashard.errors import DamagedFileError, MetashardError
+from metashard.files import atomic
+from metashard.threads import ordered_map
+
+MAGIC = b"metashard\0"
+FORMAT_VERSION = 1
+_TRAILER = struct.Struct("<QQ")
+_SEGMENT_BYTES = 4 << 20  # checked while it is still in the cache
+
+Block = dict[str, NDArray[Any]]
+
+
+def _checksum(data: Any) -> int:
+    digest = xxhash.xxh3_64()
+    digest.update(data)  # unlike the one-shot call, this releases the GIL
+    return digest.intdigest()
+
+
+def _segments(array: NDArray[Any]) -> list[NDArray[np.uint8]]:
+    raw = array.reshape(-1).view(np.uint8)
+    return [raw[start : start + _SEGMENT_BYTES] for start in range(0, len(raw), _SEGMENT_BYTES)]
+
+
+def origin_of(path: Path) -> str:
+    """For a file whose name and folder hold the digests of its inputs."""
+    return f"{path.parent.name}/{path.name}"
+
+
+class StoreWriter:
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self.blocks: list[dict[str, Any]] = []
+        self.notes: dict[str, Any] = {}
+
+    def add(self, block: Mapping[str, NDArray[Any]]) -> None:
+        places = {}
+        for name, array in block.items():
+            segments = _segments(array)
+            places[name] = [array.dtype.str, array.size, self._file.tell(), list(map(_checksum, segments))]
+            for segment in segments:
+                self._file.write(segment.data)
+        self.blocks.append(places)
+
+
+@contextmanager
+def write_store(path: Path, kind: str, origin: str) -> Iterator[StoreWriter]:
+    with atomic(path) as partial, partial.open("wb") as file:
+        file.write(MAGIC)
+        writer = StoreWriter(file)
+        yield writer
+        about = {"kind": kind, "format_version": FORMAT_VERSION, "origin": origin}
+        footer = json.dumps({**about, "notes": writer.notes, "blocks": writer.blocks}).encode()
+        file.write(footer + _TRAILER.pack(len(footer), _checksum(footer)))
+
+
+class Store:
+    """Reads a file's blocks, from any thread. Each array is flat, and followed by SLACK zero bytes."""
+
+    def __init__(self, path: Path, kind: str | None, origin: str | None = None, checksum: str | None = None) -> None:
+        self.path = path
+        with path.open("rb") as file:
+            size = os.fstat(file.fileno()).st_size
+            if size < len(MAGIC) + _TRAILER.size or file.read(len(MAGIC)) != MAGIC:
+                raise DamagedFileError(path, "cut off, or not a metashard file")
+            file.seek(size - _TRAILER.size)
+            length, expected = _TRAILER.unpack(file.read())
+            file.seek(max(size - _TRAILER.size - length, 0))
+            if length > size or _checksum(footer := file.read(length)) != expected:
+                raise DamagedFileError(path, "cut off or damaged")
+        about = json.loads(footer)
+        self.checksum = f"{expected:016x}"
+        if about["format_version"] > FORMAT_VERSION:
+            raise MetashardError(f"{path}: written by a newer metashard; upgrade to read it")
+        if kind not in (None, about["kind"]) or origin not in (None, about["origin"]):
+            raise DamagedFileError(path, f"not the {kind} that belongs here: it comes from other inputs")
+        if checksum not in (None, self.checksum):
+            raise DamagedFileError(path, f"the {kind} of another database")
+        self.notes: dict[str, Any] = about["notes"]
+        self._blocks: list[dict[str, Any]] = about["blocks"]
+
+    def __len__(self) -> int:
+        return len(self._blocks)
+
+    def __getitem__(self, block: int) -> Block:
+        return self.read(block)
+
+    def read(self, block: int, names: tuple[str, ...] | None = None, threads: int = 1) -> Block:
+        arrays: Block = {}
+        wanted: list[tuple[NDArray[np.uint8], int, int]] = []
+        for name in names or self._blocks[block]:
+            dtype, size, start, checksums = self._blocks[block][name]
+            padded = np.empty(size + SLACK // np.dtype(dtype).itemsize, dtype)
+            padded[size:] = 0
+            arrays[name] = padded[:size]
+            wanted += zip(_segments(arrays[name]), range(start, 1 << 62, _SEGMENT_BYTES), checksums)
+        with self.path.open("rb", buffering=0) as file:
+
+            def fill(part: tuple[NDArray[np.uint8], int, int]) -> bool:
+                segment, start, expected = part
+                return (
+                    os.preadv(file.fileno(), [segment.data], start) == len(segment) and _checksum(segment) == expected
+                )
+
+            if not all(list(ordered_map(fill, wanted, threads))):
+                raise DamagedFileError(self.path, "damaged (a checksum does not match)")
+        return arrays
+
+    def verify(self) -> None:
+        for block in range(len(self)):
+            self.read(block)

@@ -1,0 +1,90 @@
+"""From the taxonomy that a user has, and the taxa that they typed, to the taxonomy that a database keeps."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Protocol
+
+from metashard.errors import MetashardError, warn
+from metashard.io.taxonomy import Taxon, Taxonomy
+from metashard.io.unpacking import first_bytes
+
+DUMP_FILES = ("nodes.dmp", "names.dmp", "merged.dmp", "delnodes.dmp")
+NEEDED_DUMP_FILES = DUMP_FILES[:2]
+
+_TAXID = re.compile(r"(\d{1,18})(?:\.0)?", re.ASCII)  # pandas writes a column with gaps as 9913.0
+
+
+class Source(Protocol):
+    def current(self, taxids: set[int]) -> dict[int, int]:
+        """The taxids that exist or were merged, each with what it is now."""
+
+    def deleted(self, taxids: set[int]) -> set[int]: ...
+
+    def named(self, names: set[str]) -> dict[str, set[int]]:
+        """The taxa that go by each lower-case name."""
+
+    def with_ancestors(self, taxids: set[int]) -> dict[int, Taxon]: ...
+
+
+def taxonomy_files(source: Path) -> list[Path]:
+    if source.is_file():
+        return [source]
+    if not source.is_dir():
+        raise MetashardError(f"{source}: no such taxonomy; give NCBI's taxdump.tar.gz, its folder, or GTDB's table")
+    files = []
+    for name in DUMP_FILES:
+        if present := [path for path in (source / name, source / f"{name}.gz") if path.is_file()]:
+            files.append(present[0])
+        elif name in NEEDED_DUMP_FILES:
+            raise MetashardError(f"{source}: no {name} here; unpack NCBI's taxdump.tar.gz into it, or name that file")
+    return files
+
+
+def load_taxonomy(source: Path, wanted: Iterable[str]) -> tuple[Taxonomy, dict[str, int]]:
+    """The wanted taxa with their ancestors, and the current taxid of each taxid or name as it was typed."""
+    typed = sorted(set(wanted))
+    numbers = {text: int(match[1]) for text in typed if (match := _TAXID.fullmatch(text.strip()))}
+    names = {text: " ".join(text.lower().split()) for text in typed if text not in numbers}
+    tree = _open_source(source)
+    current = tree.current(set(numbers.values()))
+    deleted = tree.deleted(set(numbers.values()) - current.keys())
+    spaced = {name: name.replace("_", " ") for name in names.values()}  # Bos_taurus, as in file names
+    named = tree.named({*spaced, *spaced.values()})
+
+    taxids = {}
+    problems: dict[str, list[str]] = {"unknown": [], "deleted": [], "ambiguous": []}
+    for text, number in numbers.items():
+        if number in current:
+            taxids[text] = current[number]
+        else:
+            problems["deleted" if number in deleted else "unknown"].append(text)
+    for text, name in names.items():
+        candidates = sorted(named.get(name) or named.get(spaced[name], set()))
+        if len(candidates) == 1:
+            taxids[text] = candidates[0]
+        elif candidates:
+            problems["ambiguous"].append(f"{text!r} (taxids {' or '.join(map(str, candidates))})")
+        else:
+            problems["unknown"].append(repr(text))
+    if listed := [f"{kind}: {', '.join(texts)}" for kind, texts in problems.items() if texts]:
+        raise MetashardError(
+            f"{source}: taxa that are {'; '.join(listed)}. Give their current taxids, or a newer taxonomy"
+        )
+
+    taxonomy = Taxonomy(dict(sorted(tree.with_ancestors(set(taxids.values())).items())))
+    for text, number in numbers.items():
+        if taxids[text] != number:
+            warn(f"taxid {number} was merged into {taxids[text]} ({taxonomy[taxids[text]].name}), which is used")
+    return taxonomy, taxids
+
+
+def _open_source(source: Path) -> Source:
+    files = taxonomy_files(source)
+    if source.is_dir() or first_bytes(source, 262).endswith(b"ustar"):
+        from metashard.io.ncbi_dump import NcbiDump
+
+        return NcbiDump.from_folder(source, files) if source.is_dir() else NcbiDump.from_archive(source)
+    from metashard.io.gtdb_table import GtdbTable
+
+    return GtdbTable(source)

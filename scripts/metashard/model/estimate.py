@@ -1,0 +1,51 @@
+"""A sample's profile from its merged hit tables, by either method."""
+
+from collections.abc import Callable
+
+import pyarrow as pa
+
+from metashard.index.database import OpenDatabase
+from metashard.io.entries import Sample
+from metashard.model.merged import MergedHits
+from metashard.model.reads_table import ReadSink
+from metashard.model.result import Profile
+from metashard.model.tracks import Track
+from metashard.settings import Settings
+
+FEW_ASSIGNED = 0.5
+
+
+def estimate(
+    hits: MergedHits,
+    database: OpenDatabase,
+    sample: Sample,
+    settings: Settings,
+    write_reads: Callable[[pa.RecordBatch], object],
+) -> tuple[Profile, list[Track]]:
+    totals = hits.totals
+    profile = Profile(sample.name, settings.method, database.manifest.id, totals.reads, 0, {}, [])
+    profile.quality = {
+        "bases": totals.bases,
+        "trimmed_share": totals.trimmed_bases / totals.bases if totals.bases else None,
+        "merged_share": totals.merged_pairs / totals.pairs if totals.pairs else None,
+        "error_rate": totals.error_rate if totals.bases else None,
+        "insert_size": None,
+        "duplicate_share": None,
+    }
+    sink, tracks = ReadSink(hits, database, settings.method, write_reads), []
+    if settings.method == "align":
+        from metashard.model.align import profile_by_alignment
+
+        tracks = profile_by_alignment(profile, hits, database, sample, settings, sink)
+    else:
+        from metashard.model.hits_rule import profile_by_hits
+
+        profile_by_hits(profile, hits, database, settings, sink)
+    profile.assigned = sum(profile.direct_reads.values())
+    if not totals.reads:
+        profile.warnings.append("The sample has no reads.")
+    elif profile.assigned < FEW_ASSIGNED * totals.reads and not sample.blank:
+        profile.warnings.append("Most reads are unassigned; the shares describe only the rest.")
+    if sample.platform == "illumina" and totals.pieces > 2 * totals.reads:
+        profile.warnings.append("These are long reads; set the sample's platform.")
+    return profile, tracks

@@ -1,0 +1,114 @@
+"""What a run knows about one sample. Tables, exports and reports are views of this."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from metashard.errors import MetashardError
+
+FORMAT_VERSION = 2
+COUNTED = ("present", "ambiguous")  # the statuses that `genome_share` is shared among
+
+
+@dataclass
+class Finding:
+    """A row of abundance.tsv. Shares run from 0 to 1; None is undefined."""
+
+    taxid: int
+    name: str
+    rank: str
+    status: str  # present, ambiguous, relative, not_excluded, rejected, not_detected
+    reads: int  # of a rejected row: the reads that fit it best, which are not assigned to it
+    read_share: float | None = None
+    genome_share: float | None = None
+    genome_share_low: float | None = None
+    genome_share_high: float | None = None
+    identity: float | None = None  # net of sequencing error
+    breadth: float | None = None  # bins with reads, over the bins that so many reads should reach
+    reason: str = ""
+    fragments: int | None = None  # distinct ones
+    depth: float | None = None
+    assembly: str = ""  # the one that depth and breadth were measured on
+    blank_reads: int | None = None
+    blank_flag: str = ""
+    nearest_assembly: str = ""  # the species' assembly that the reads fit best
+    detection_limit: float | None = None  # the share that would be found in 95 % of samples like this one
+    mass_share: float | None = None
+    mass_share_low: float | None = None
+    mass_share_high: float | None = None
+    # The rest is evidence for the report and stays out of the table.
+    members: list[int] = field(default_factory=list)  # the species behind the row
+    assembly_reads: dict[str, int] = field(default_factory=dict)  # by the assembly that fits them best
+    genome: int | None = None  # the assembly's index in the database
+    # Reads by their differences per `Profile.compared_bases` bases; the last class is open-ended.
+    differences: list[int] = field(default_factory=list)
+    differences_if_present: list[float] = field(default_factory=list)
+
+
+@dataclass
+class BlastCheck:
+    """A row of confirm.tsv."""
+
+    reads_of: str  # finding, unassigned
+    taxid: int | None
+    name: str  # the finding, or what unassigned reads match
+    searched: int
+    agreed: int  # reads whose best match is this alone
+    tied: int  # reads that match something else as well
+    identity: float | None
+    verdict: str = ""
+
+
+def in_table_order(findings: list[Finding]) -> list[Finding]:
+    later = {"relative": 1, "not_excluded": 2, "not_detected": 3, "rejected": 4}
+    return sorted(findings, key=lambda row: (later.get(row.status, 0), -(row.genome_share or 0), -row.reads, row.taxid))
+
+
+@dataclass
+class Profile:
+    sample: str
+    method: str
+    database_id: str
+    reads: int  # a pair counts once
+    assigned: int
+    # Reads by the taxid that reads.parquet gives them. Unassigned reads (taxid 0) are left out.
+    direct_reads: dict[int, int]
+    findings: list[Finding]
+    detection_limit: float | None = None
+    compared_bases: int = 0
+    # Read QC: bases, trimmed_share, merged_share, error_rate, insert_size, duplicate_share. None is undefined.
+    quality: dict[str, float | None] = field(default_factory=dict)
+    insert_sizes: list[int] = field(default_factory=list)  # pairs by insert size, in classes of 10 bases
+    warnings: list[str] = field(default_factory=list)
+    # Reads that look like each species' own, however few: what a blank contributes to other samples' rows.
+    own_reads: dict[int, int] = field(default_factory=dict)
+    # [upper bound, detection limit] as genome shares, for each species without a counted row; None is undefined.
+    # Species that it lacks have no evidence and no sister in the sample: `detection_limit` holds for them.
+    limits: dict[int, list[float | None]] = field(default_factory=dict)
+    host_reads: int | None = None  # they are in neither `assigned` nor `direct_reads`; None: no host is set
+    library: str = "shotgun"
+    variants: list[dict[str, Any]] = field(default_factory=list)  # of amplicons: the first rows of variants.tsv
+    blast_checks: list[BlastCheck] | None = None  # None: `confirm` is off
+
+    def to_json(self) -> str:
+        return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}, ensure_ascii=False) + "\n"
+
+    @classmethod
+    def load(cls, path: Path) -> "Profile":
+        try:
+            fields = json.loads(path.read_bytes())
+            if fields.pop("format_version") > FORMAT_VERSION:
+                raise MetashardError(f"{path}: written by a newer metashard; upgrade to read it")
+            return cls.from_json(fields)
+        except (ValueError, KeyError, TypeError):
+            raise MetashardError(f"{path}: damaged; delete it and run again") from None
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> "Profile":
+        fields = fields | {"findings": [Finding(**finding) for finding in fields["findings"]]}
+        for name in ("direct_reads", "own_reads", "limits"):
+            fields[name] = {int(taxid): value for taxid, value in fields.get(name, {}).items()}
+        if checks := fields.get("blast_checks"):
+            fields["blast_checks"] = [BlastCheck(**check) for check in checks]
+        return cls(**fields)

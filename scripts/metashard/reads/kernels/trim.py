@@ -1,0 +1,103 @@
+"""Finds where a short read leaves its fragment: mate overlap, adapters and poly-G."""
+
+from numba import int64
+
+from metashard.bits.layout import I64, MAX_MATE
+from metashard.bits.machine import inlined, jit, leading_zeros, low_bits, offset, popcount, scratch, trailing_zeros
+from metashard.bits.planes import bits_at, find_probe, put_word, reverse_complement, words_for
+
+MIN_OVERLAP = 32
+PROBE_MISMATCHES = 6
+MIN_POLY_G = 10
+MIN_ADAPTER_END = 8  # bases of an adapter that are cut when they end the read
+ADAPTER_LENGTH = 13
+_PADDED_WORDS = 3 * (MAX_MATE // 64 + 3)
+
+
+def _planes(bases: str) -> tuple[int, int]:
+    low, high = (sum(1 << at for at, base in enumerate(bases) if base in ones) for ones in ("CG", "TG"))
+    return low, high
+
+
+TRUSEQ = _planes("AGATCGGAAGAGC")
+NEXTERA = _planes("CTGTCTCTTATAC")
+MGI_FIRST = _planes("AAGTCGGAGGCCA")
+MGI_SECOND = _planes("AAGTCGGATCGTA")
+
+
+@inlined
+def _word_from(planes: I64, length: int, position: int) -> tuple[int, int, int]:
+    """64 bases from any position of a read that has a spare word on both sides; unsure outside the read."""
+    outside = ~(low_bits(length - position) & ~low_bits(-position))
+    at = min(max(position, -64), length)
+    return bits_at(planes, 3, 0, at), bits_at(planes, 3, 1, at), bits_at(planes, 3, 2, at) | outside
+
+
+@jit
+def merge_mates(first: I64, first_length: int, second: I64, second_length: int, target: I64) -> int:
+    """If the mates overlap, write their fragment and return its length; else 0. Disagreements become unsure."""
+    if min(first_length, second_length) < MIN_OVERLAP:
+        return 0
+    turned = offset(scratch(int64, _PADDED_WORDS), 3)
+    for word in range(-3, 3 * words_for(second_length) + 6):
+        turned[word] = 0
+    reverse_complement(second, second_length, turned)
+    # Either the second mate starts inside the first, or it reads through the fragment's start.
+    count, shift = find_probe(first, 3, 0, first_length - 31, turned[0], turned[1], -1)
+    through_count, through = find_probe(turned, 3, 0, second_length - 31, first[0], first[1], -1)
+    if through_count < count:
+        count, shift = through_count, -through
+    if count > PROBE_MISMATCHES:
+        return 0
+    insert = shift + second_length
+    shared = conflicts = 0
+    for word in range(words_for(insert)):
+        low, high, unsure = _word_from(turned, second_length, 64 * word - shift)
+        if 64 * word < first_length:
+            own_low, own_high, own_unsure = first[3 * word], first[3 * word + 1], first[3 * word + 2]
+            both = ~(unsure | own_unsure)
+            conflict = ((low ^ own_low) | (high ^ own_high)) & both
+            shared += popcount(both)
+            conflicts += popcount(conflict)
+            own = (~own_unsure | unsure) & low_bits(first_length - 64 * word)
+            low, high = (own_low & own) | (low & ~own), (own_high & own) | (high & ~own)
+            unsure = (unsure & own_unsure) | conflict
+        put_word(target, word, low, high, unsure, insert - 64 * word)
+    return insert if 10 * conflicts <= shared else 0
+
+
+@jit
+def trimmed_length(read: I64, length: int) -> int:
+    length = _before_adapter(read, length)
+    tail = 0  # of G or unsure bases
+    for word in range(words_for(length) - 1, -1, -1):
+        bases = min(length - 64 * word, 64)
+        other = ~((read[3 * word] & read[3 * word + 1]) | read[3 * word + 2]) & low_bits(bases)
+        tail += leading_zeros(other) - (64 - bases)
+        if other:
+            break
+    return length - tail if tail >= MIN_POLY_G else length
+
+
+@inlined
+def _before_adapter(read: I64, length: int) -> int:
+    for start in range(0, length - MIN_ADAPTER_END + 1, 64 - ADAPTER_LENGTH):
+        word = bits_at(read, 3, 0, start), bits_at(read, 3, 1, start), ~low_bits(length - start)
+        # Not a loop: the compiler would keep it, and test the adapters' bits at run time.
+        found = _starts(word, TRUSEQ) | _starts(word, NEXTERA) | _starts(word, MGI_FIRST) | _starts(word, MGI_SECOND)
+        found &= low_bits(min(length - MIN_ADAPTER_END + 1 - start, 64 - ADAPTER_LENGTH))
+        if found:
+            return start + trailing_zeros(found)
+    return length
+
+
+@inlined
+def _starts(word: tuple[int, int, int], adapter: tuple[int, int]) -> int:
+    """Tests 64 positions at once: a bit survives while the adapter matches there or the read has ended."""
+    low, high, ended = word
+    alive = -1
+    for at in range(ADAPTER_LENGTH):
+        lows = low if (adapter[0] >> at) & 1 else ~low
+        highs = high if (adapter[1] >> at) & 1 else ~high
+        alive &= ((lows & highs) | ended) >> at
+    return alive

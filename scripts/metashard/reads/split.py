@@ -1,0 +1,82 @@
+"""Reads a sample once: its pieces are dealt to the chunks batch by batch, and its names go to the ledger."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+
+from metashard.bits import layout
+from metashard.bits.layout import Sketch
+from metashard.files import file_digest
+from metashard.io.entries import Sample
+from metashard.io.store import write_store
+from metashard.reads.batches import ReadBatch, lane_batches, min_quality
+from metashard.reads.features import with_features
+from metashard.reads.records import PHRED_SCORES
+
+ERROR_RATE_WITHOUT_QUALITIES = {"illumina": 0.002, "nanopore": 0.05, "pacbio": 0.05, "contigs": 0.0}
+
+
+@dataclass
+class ReadTotals:
+    reads: int
+    bases: int
+    trimmed_bases: int
+    pairs: int
+    merged_pairs: int
+    pieces: int
+    compared_bases: int
+    error_rate: float  # of the compared bases, as their qualities state it
+
+
+class ReadCounter:
+    def __init__(self, platform: str) -> None:
+        self._platform = platform
+        self._reads = self._compared = 0
+        self._totals = np.zeros(layout.TOTALS, np.int64)
+        self._qualities = np.zeros(PHRED_SCORES, np.int64)
+
+    def add(self, batch: ReadBatch) -> None:
+        self._reads += len(batch.reads["lengths"])
+        self._compared += int(batch.reads["compared"].sum())
+        self._totals += batch.totals
+        self._qualities += batch.qualities
+
+    def totals(self) -> ReadTotals:
+        counts = list(enumerate(self._qualities.tolist()))[max(min_quality(self._platform), 1) :]
+        sampled = sum(count for _, count in counts)
+        errors = sum(count * 10 ** (-score / 10) for score, count in counts)
+        rate = round(errors / sampled, 6) if sampled else ERROR_RATE_WITHOUT_QUALITIES[self._platform]
+        fields = layout.BASES, layout.TRIMMED_BASES, layout.PAIRS, layout.MERGED_PAIRS, layout.PIECES
+        bases, trimmed, pairs, merged, pieces = (int(self._totals[field]) for field in fields)
+        return ReadTotals(self._reads, bases, trimmed, pairs, merged, pieces, self._compared, rate)
+
+
+def sample_files(sample: Sample) -> list[Path]:
+    return [path for lane in sample.lanes for path in (lane.first, lane.second, lane.cram_reference) if path]
+
+
+def sample_batches(sample: Sample, scratch: Path, threads: int) -> Iterator[ReadBatch]:
+    for lane in sample.lanes:
+        yield from lane_batches(lane, sample.platform, scratch, threads)
+
+
+def split_sample(sample: Sample, chunks: list[Path], ledger: Path, origin: str, sketch: Sketch, threads: int) -> None:
+    counter = ReadCounter(sample.platform)
+    with ExitStack() as stack:
+        pool = stack.enter_context(ThreadPoolExecutor(1))
+        digests = {str(path): pool.submit(file_digest, path) for path in sample_files(sample)}
+        stack.callback(pool.shutdown, cancel_futures=True)
+        ledger_file = stack.enter_context(write_store(ledger, "ledger", origin))
+        files = [stack.enter_context(write_store(path, "chunk", f"{origin}/{at}")) for at, path in enumerate(chunks)]
+        for number, batch in enumerate(sample_batches(sample, ledger.parent, threads)):
+            files[number % len(files)].add(with_features(batch.pieces, sketch))
+            ledger_file.add(batch.reads)
+            counter.add(batch)
+        ledger_file.notes = {
+            "totals": asdict(counter.totals()),
+            "digests": {path: digest.result() for path, digest in digests.items()},
+        }

@@ -1,0 +1,75 @@
+"""Fills a template, and embeds its style, script and data."""
+
+import base64
+import hashlib
+import json
+from functools import cache
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from metashard.report import wording
+from metashard.report.statuses import STATUSES
+from metashard.version import __version__
+
+_FOLDER = Path(__file__).parent
+
+
+def render(template: str, scripts: tuple[str, ...], **values: object) -> str:
+    script = '"use strict";\n' + "\n".join(map(_static, scripts))
+    page = _environment().get_template(template)
+    return page.render(
+        style=Markup(_static("screen.css") + _static("print.css")),
+        script=Markup(script),
+        # The page's policy lets this script run and no other.
+        script_digest=Markup(base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()),
+        **values,
+    )
+
+
+def with_data(page: str, data: object) -> str:
+    """Add what the script reads. This comes last, so that the data can fill the room that the page leaves."""
+    before, end, after = page.rpartition("</body>")
+    return f'{before}<script type="application/json" id="data">{as_json(data)}</script>\n{end}{after}'
+
+
+def as_json(data: object) -> str:
+    """ASCII that cannot close the element it stands in."""
+    return json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
+
+
+def _css_string(text: str) -> Markup:
+    return Markup('"' + "".join(letter if letter.isalnum() else f"\\{ord(letter):06x} " for letter in text) + '"')
+
+
+@cache
+def _static(name: str) -> str:
+    return (_FOLDER / "static" / name).read_text(encoding="utf-8")
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(_FOLDER / "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        auto_reload=False,
+        bytecode_cache=FileSystemBytecodeCache(pattern=f"metashard-{__version__}-%s.cache"),
+        optimized=False,  # compiling takes longer than drawing
+    )
+    environment.filters.update(
+        bases=wording.bases,
+        common_name=wording.common_name,
+        count=wording.count,
+        css_string=_css_string,
+        figure=wording.figure,
+        percent=wording.percent,
+        setting=wording.setting,
+        upper_bound=wording.upper_bound,
+    )
+    environment.globals.update(interval=wording.interval, STATUSES=STATUSES)
+    return environment

@@ -1,0 +1,112 @@
+"""manifest.json: what a run read and wrote, from which it can be checked and repeated."""
+
+import json
+import platform
+from collections.abc import Mapping
+from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from metashard.errors import MetashardError, warn
+from metashard.files import file_digest, write_json
+from metashard.index.manifest import MANIFEST as DATABASE_MANIFEST
+from metashard.io.entries import Lane, Sample
+from metashard.model.result import Profile
+from metashard.results.layout import MANIFEST, PROFILE
+from metashard.version import __version__
+
+FORMAT_VERSION = 1
+_NOT_REPEATED = ("results", "manifest", "update", "from")
+
+
+def versions() -> dict[str, str]:
+    libraries = {name: version(name) for name in ("numba", "numpy", "pyarrow", "snakemake")}
+    return {"metashard": __version__, "python": platform.python_version(), **libraries}
+
+
+def write(
+    results: Path,
+    config: Mapping[str, Any],
+    database_id: str,
+    samples: list[Sample],
+    inputs: Mapping[str, str],
+    outputs: Mapping[str, str],
+    failures: Mapping[str, str],
+) -> None:
+    about = {"format_version": FORMAT_VERSION, "versions": versions(), "database_id": database_id, "config": config}
+    about |= {"samples": list(map(_sample_fields, samples)), "failed": failures}
+    write_json(results / MANIFEST, about | {"digest": "xxh3-128", "inputs": inputs, "outputs": outputs})
+
+
+def _sample_fields(sample: Sample) -> dict[str, Any]:
+    lanes = [{name: path and str(path) for name, path in asdict(lane).items()} for lane in sample.lanes]
+    return asdict(sample) | {"lanes": lanes}
+
+
+def samples_of(record: Mapping[str, Any]) -> list[Sample]:
+    def lane(paths: dict[str, Any]) -> Lane:
+        return Lane(**{name: path and Path(path) for name, path in paths.items()})
+
+    return [Sample(**fields | {"lanes": tuple(map(lane, fields["lanes"]))}) for fields in record["samples"]]
+
+
+def read(path: Path) -> dict[str, Any]:
+    if path.is_dir() and not (path := path / MANIFEST).exists():
+        raise MetashardError(f"{path.parent}: no finished results here; give the folder that `metashard run` wrote")
+    try:
+        record = json.loads(path.read_bytes())
+        if record["format_version"] > FORMAT_VERSION:
+            raise MetashardError(f"{path}: written by a newer metashard; upgrade to read it")
+        if record.keys() >= {"versions", "database_id", "config", "inputs", "outputs", "samples", "failed"}:
+            return record
+    except (ValueError, KeyError, TypeError):
+        pass
+    raise MetashardError(f"{path}: not the manifest of a metashard run, or damaged")
+
+
+def database_id(results: Path) -> str | None:
+    """Of the results in a folder. A run that failed may have left samples without a manifest."""
+    if (results / MANIFEST).exists():
+        return read(results)["database_id"]
+    return next((Profile.load(path).database_id for path in results.glob(f"samples/*/{PROFILE}")), None)
+
+
+def config_to_repeat(record: Mapping[str, Any], database: Any) -> dict[str, Any]:
+    """A database that is still there is used as it is: its id vouches for the genomes."""
+    config = record["config"]
+    built = (Path(str(database or config["database"])).expanduser() / DATABASE_MANIFEST).exists()
+    dropped = (*_NOT_REPEATED, "references", "taxonomy") if built else _NOT_REPEATED
+    return {key: value for key, value in config.items() if value is not None and key not in dropped}
+
+
+def check_inputs(record: Mapping[str, Any], config: Mapping[str, Any]) -> None:
+    results = Path(config["results"]).resolve()
+    if Path(config["manifest"]).resolve() in (results, results / MANIFEST):
+        raise MetashardError(f"{results}: holds the run to repeat; give another folder with --results")
+    if (written_by := record["versions"]["metashard"]) != __version__:
+        warn(f"{config['manifest']}: written by metashard {written_by}, so the results may differ")
+    for key in ("samples", "declared"):
+        if config[key] != record["config"].get(key):
+            raise MetashardError(f"{config['manifest']}: a repeated run reads its own {key}; leave that setting out")
+    for name, digest in record["inputs"].items():
+        if name != record["config"]["references"]:  # the database's id vouches for the genomes
+            check_input(Path(name), digest)
+
+
+def check_input(path: Path, digest: str) -> None:
+    if file_digest(path) != digest:
+        raise MetashardError(
+            f"{path}: not the file that the run read (its digest differs); restore it, or start a new run"
+        )
+
+
+def require_database(found: str, required: str, config: Mapping[str, Any]) -> None:
+    if found == required:
+        return
+    if config["manifest"]:
+        raise MetashardError(f"{config['database']}: has the id {found}, but this needs {required}; give that database")
+    raise MetashardError(
+        f"{config['results']}: holds results of database {required}, and {config['database']} is {found}; "
+        "choose another results folder, or give --update to move them aside"
+    )

@@ -1,0 +1,153 @@
+"""Compares the reference table with the database, and plans what must be built."""
+
+import math
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from metashard.errors import MetashardError, warn
+from metashard.files import key_of
+from metashard.index import sources
+from metashard.index.manifest import MANIFEST, Manifest
+from metashard.index.shards import MAX_SHARD_BASES
+from metashard.io.entries import Reference
+from metashard.io.genomes import estimate_bases, own_taxid
+from metashard.io.reference_table import read_references
+from metashard.io.taxonomy import Taxonomy
+from metashard.io.taxonomy_sources import load_taxonomy, taxonomy_files
+from metashard.settings import BUILD_KEYS, Settings
+from metashard.workflow import resources
+from metashard.workflow.paths import WORK
+from metashard.workflow.plan import Batch, BuildPlan
+
+BUILD_VERSION = 1  # raise it when the same inputs would give other files
+MAX_BATCH_GENOMES = 2000
+_SKETCH_KEYS = tuple(key for key in BUILD_KEYS if key != "max_genomes_per_species")
+
+
+def existing_database(config: Mapping[str, Any]) -> tuple[Path, Manifest] | None:
+    """The finished database that a run starts from."""
+    folder = Path(config["database"])
+    if (folder / MANIFEST).exists() or not config["references"]:
+        return folder, Manifest.of(folder)
+    return (Path(config["from"]), Manifest.of(Path(config["from"]))) if config["from"] else None
+
+
+def plan_build(
+    config: Mapping[str, Any], settings: Settings, existing: tuple[Path, Manifest] | None
+) -> BuildPlan | None:
+    """None if the database already is what the table says."""
+    folder = Path(config["database"])
+    if not config["taxonomy"]:
+        raise MetashardError("references need a taxonomy; give NCBI's dump with --taxonomy")
+    references = read_references(Path(config["references"]))
+    dump = taxonomy_files(Path(config["taxonomy"]))
+    base, old = existing or (None, None)
+    matches = sources.match_genomes(references, old.genomes if old else [])
+    resolved, replaces = None, old.build if old and base == folder else None
+    if old and base == folder:
+        change = _change(references, matches, old, settings)
+        if not change and not sources.is_unchanged(dump, old.taxonomy_source):
+            resolved = taxonomy, taxids = _resolve_taxa(references, Path(config["taxonomy"]))
+            if taxonomy.to_rows() != old.taxa or taxids != [old.genomes[at or 0].taxid for at in matches]:
+                change = "the taxonomy differs"
+        if not change:
+            if config["shards"] not in (None, len(old.shards)):
+                warn(f"{folder} is finished and keeps its {len(old.shards)} shard(s); no result depends on that")
+            return None
+        if not config["update"]:
+            raise MetashardError(
+                f"{folder}: the database is finished, but {change}. Change it with --update, or make another "
+                f"with `metashard build --from {folder} --database NEW`"
+            )
+    taxonomy, taxids = resolved or _resolve_taxa(references, Path(config["taxonomy"]))
+    if old and (obstacle := _obstacle_to_reuse(matches, old, settings)):
+        warn(f"{base}: {obstacle}, so every genome of the table is indexed anew")
+        base = old = None
+
+    kept, new = [], []
+    for reference, taxid, match in zip(references, taxids, matches):
+        # A genome that was left out may be chosen now, and only its files hold its sequence.
+        if old and match is not None and old.genomes[match].indexed:
+            kept.append((match, reference, taxid))
+        else:
+            new.append((reference, taxid))
+    kept.sort(key=lambda row: row[0])
+    batches = _batches(new, settings)
+    bases = sum(sum(batch.bases) for batch in batches.values())
+    fitting = min(resources.bases_that_fit(config["memory_mb"], settings), 0.8 * MAX_SHARD_BASES)
+    shards = (config["shards"] or max(math.ceil(bases / fitting), 1)) if new else 0
+    base_key = old.build if old else ""
+    rows = [(at, reference.label, reference.max_divergence, reference.kind, taxid) for at, reference, taxid in kept]
+    key = key_of(base_key, rows, list(batches), taxonomy.to_rows(), settings.build, shards, config["fan_in"])
+    return BuildPlan(
+        folder=folder,
+        key=key,
+        taxonomy=taxonomy,
+        taxonomy_source=sources.describe(dump),
+        batches=batches,
+        shards=shards,
+        fan_in=config["fan_in"],
+        replaces=replaces,
+        base=base,
+        base_key=base_key,
+        base_mask=base / old.mask if base and old else None,
+        kept=kept,
+        receipt=folder / WORK / key / f"published-{os.urandom(4).hex()}",
+    )
+
+
+def changed_parameter(old: Manifest, settings: Settings, keys: tuple[str, ...] = BUILD_KEYS) -> str | None:
+    changed = next((key for key in keys if old.parameters[key] != settings.build[key]), None)
+    return changed and f"it has {changed} {old.parameters[changed]}, not {settings.build[changed]}"
+
+
+def _change(references: list[Reference], matches: list[int | None], old: Manifest, settings: Settings) -> str | None:
+    for reference, match in zip(references, matches):
+        if match is None:
+            return f"{reference.files[0].path} is new or changed"
+        if any(
+            getattr(old.genomes[match], key) != getattr(reference, key) for key in ("label", "max_divergence", "kind")
+        ):
+            return f"the row of {reference.files[0].path} has changed"
+    return _obstacle_to_reuse(matches, old, settings) or changed_parameter(old, settings)
+
+
+def _obstacle_to_reuse(matches: list[int | None], old: Manifest, settings: Settings) -> str | None:
+    """A genome that goes would leave its repeats in the mask."""
+    if gone := sorted(set(range(len(old.genomes))) - set(matches)):
+        return f"its genome {old.genomes[gone[0]].label!r} is changed or no longer in the table"
+    return changed_parameter(old, settings, _SKETCH_KEYS)
+
+
+def _resolve_taxa(references: list[Reference], source: Path) -> tuple[Taxonomy, list[int]]:
+    typed = [reference.taxon or own_taxid(reference.files[0].path) for reference in references]
+    taxonomy, taxids = load_taxonomy(source, typed)
+    return taxonomy, [taxids[text] for text in typed]
+
+
+def _batches(new: list[tuple[Reference, int]], settings: Settings) -> dict[str, Batch]:
+    """Few jobs, yet enough to keep a machine's cores busy."""
+    new = sorted(new, key=lambda row: str(row[0].files[0].path))
+    sizes = [sum(estimate_bases(file.path) for file in reference.files) for reference, _ in new]
+    limit = min(max(sum(sizes) // 4, 30_000_000), 1_000_000_000)
+    batches: list[Batch] = []
+    filled = 0
+    for (reference, taxid), bases in zip(new, sizes):
+        if not batches or filled + bases // 2 > limit or len(batches[-1].references) == MAX_BATCH_GENOMES:
+            batches.append(Batch([], [], []))
+            filled = 0
+        batches[-1].references.append(reference)
+        batches[-1].taxids.append(taxid)
+        batches[-1].bases.append(bases)
+        filled += bases
+
+    def key(batch: Batch) -> str:
+        rows = [
+            (sources.stamp_of(sources.files_of(row)), row.taxon, row.label, row.max_divergence, row.kind)
+            for row in batch.references
+        ]
+        return key_of(BUILD_VERSION, settings.build, rows, batch.taxids)
+
+    return {key(batch): batch for batch in batches}

@@ -1,0 +1,114 @@
+"""BLAST's second opinion on minor findings and unassigned reads."""
+
+import os
+import random
+import shutil
+import subprocess
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from metashard.blast.database import load_database
+from metashard.confirm.opinion import organism, second_opinion
+from metashard.confirm.sampling import choose_rows
+from metashard.model.result import Profile
+from metashard.results import manifest
+from pipeline import errors_of, rows_of
+from simulate.project import Project
+from simulate.reads import dna, fastq
+
+needs_blast = pytest.mark.skipif(
+    not shutil.which("blastn") and "CI" not in os.environ, reason="NCBI BLAST+ is not installed"
+)
+pytestmark = pytest.mark.xdist_group("confirm")
+CONFIRM = "--set", "confirm=true", "confirm_below=0.3", "confirm_reads=40", "confirm_database=other db/deer"
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    """Beef with a fifth of horse, and a second sample of an unknown deer and of noise."""
+    project, rng = Project(tmp_path_factory.mktemp("confirm")), random.Random(1)
+    deer, folder = dna(rng, 5000), project.folder / "other db"
+    folder.mkdir()
+    (folder / "deer.fa").write_text(
+        f">X1.1 PREDICTED: Cervus <script> part 1\n{deer}\n>X2.1 Dama dama\n{dna(rng, 500)}\n"
+    )
+    subprocess.run(["makeblastdb", "-in", "deer.fa", "-dbtype", "nucl", "-out", "deer"], cwd=folder, check=True)
+    reads = [deer[at : at + 100] for at in range(0, 3000, 100)] + [dna(rng, 100) for _ in range(9)] + [""]
+    (project.folder / "game.fq").write_bytes(fastq((f"read{at}x", bases) for at, bases in enumerate(reads)))
+    with (project.folder / "samples.tsv").open("a") as sheet:
+        sheet.write("game\tgame.fq\n")
+    project.run(*CONFIRM)
+    return project
+
+
+@needs_blast
+def test_a_minor_finding_is_supported_and_a_major_one_is_not_searched(project):
+    (row,) = (row for row in rows_of(project.results / "confirm.tsv") if row["reads_of"] == "finding")
+    assert (row["sample"], row["name"], row["searched"], row["verdict"]) == (
+        "beef",
+        "Equus caballus",
+        "40",
+        "supported",
+    )
+    assert float(row["agreement"]) == int(row["agreed"]) / 40 > 0.7
+    assert float(row["identity"]) > 0.99
+
+
+@needs_blast
+def test_unassigned_reads_point_to_the_stranger(project):
+    rows = [
+        (row["name"], row["agreement"]) for row in rows_of(project.results / "confirm.tsv") if row["sample"] == "game"
+    ]
+    assert rows == [("Cervus <script>", "0.75"), ("no match", "0.25")]
+    page = (project.results / "samples/game/report.html").read_text()
+    assert "Second opinion from BLAST" in page and "Cervus &lt;script&gt;" in page
+
+
+@needs_blast
+def test_reads_under_a_wrong_name_are_not_supported(project):
+    folder = project.results / "samples/beef"
+    profile = Profile.load(folder / "profile.json")
+    next(finding for finding in profile.findings if finding.taxid == 21).members = [22]
+    references = list(map(load_database, project.results.glob(".work/blast/*/*/database.json")))
+    sample = manifest.samples_of(manifest.read(project.results))[0]
+    (check,) = second_opinion(profile, sample, folder / "reads.parquet", references, None, 0.3, 40, 1)
+    assert (check.verdict, check.agreed) == ("not supported", 0)
+
+
+@needs_blast
+def test_switching_it_off_leaves_no_opinion_and_reruns_only_the_gather(project):
+    done = project.run()
+    try:
+        assert "query" not in done.stderr and "gather" in done.stderr
+        assert not (project.results / "confirm.tsv").exists()
+        assert "BLAST" not in (project.results / "samples/beef/report.html").read_text()
+    finally:
+        project.run(*CONFIRM)
+
+
+def test_without_blast_it_says_how_to_install_it(tmp_path):
+    done = Project(tmp_path).run("--set", "confirm=true", fails=True, env=os.environ | {"PATH": ""})
+    assert "apt install ncbi-blast+" in errors_of(done)[0]
+
+
+def test_the_draw_is_seeded_and_from_the_whole_file(tmp_path):
+    taxids = np.arange(200_000, dtype=np.int32) % 3
+    pq.write_table(pa.table({"taxid": taxids}), tmp_path / "reads.parquet")
+    chosen = choose_rows(tmp_path / "reads.parquet", [1, 7], 50)
+    lowest = [row for row in np.argsort(np.random.PCG64(1).random_raw(len(taxids))) if taxids[row] == 1][:50]
+    assert chosen == {1: sorted(lowest), 7: []}
+
+
+@pytest.mark.parametrize(
+    ("subject", "title", "name"),
+    [
+        ("ref|NC_1.1|", "Cervus elaphus mitochondrion, complete genome", "Cervus elaphus"),
+        ("NC_1.1", "NC_1.1 UNVERIFIED: Cervus elaphus, partial", "Cervus elaphus"),
+        ("contig7", "contig7", "contig7"),
+        ("contig7", "N/A", "contig7"),
+    ],
+)
+def test_a_match_is_named_by_its_organism(subject, title, name):
+    assert organism(subject, title) == name

@@ -1,0 +1,123 @@
+import json
+from dataclasses import replace
+
+import pytest
+from metashard.exports import RUN_FILES, SAMPLE_FILES
+from metashard.exports.cami import sample_id
+from metashard.io.taxonomy_sources import load_taxonomy
+from simulate.profiles import SAUSAGE, TAXONOMY, profile, write_reads, write_results
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    return write_results(tmp_path_factory.mktemp("results"))
+
+
+def rows(path):
+    return [line.split("\t") for line in path.read_text(encoding="utf-8").splitlines()]
+
+
+def contents(folder):
+    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_the_declared_files_are_written_whatever_the_order_of_the_counts(tmp_path):
+    backwards = dict(reversed(SAUSAGE.direct_reads.items()))
+    files = contents(write_results(tmp_path / "a", [SAUSAGE]))
+    assert files.keys() == {*RUN_FILES, *(f"sausage/{name}" for name in SAMPLE_FILES)}
+    reordered = replace(SAUSAGE, direct_reads=backwards, findings=SAUSAGE.findings[::-1])
+    assert contents(write_results(tmp_path / "b", [reordered])) == files
+
+
+def test_kraken_report(results):
+    assert rows(results / "sausage/kraken.report") == [
+        [" 10.00", "100", "100", "U", "0", "unclassified"],
+        [" 90.00", "900", "10", "R", "1", "root"],
+        [" 89.00", "890", "0", "R1", "131567", "  cellular organisms"],
+        [" 89.00", "890", "0", "D", "2759", "    Eukaryota"],
+        [" 89.00", "890", "90", "C", "40674", "      Mammalia"],
+        [" 60.00", "600", "0", "G", "9903", "        Bos"],
+        [" 60.00", "600", "600", "S", "9913", "          Bos taurus"],
+        [" 20.00", "200", "0", "G", "9822", "        Sus"],
+        [" 20.00", "200", "150", "S", "9823", "          Sus scrofa"],
+        ["  5.00", "50", "50", "S1", "9825", "            Sus scrofa domesticus"],
+    ]
+
+
+def test_bracken_adds_the_reads_handed_down(results):
+    assert rows(results / "sausage/bracken.tsv")[1:] == [
+        ["Bos taurus", "9913", "S", "600", "75", "675", "0.7500000000"],
+        ["Sus scrofa", "9823", "S", "200", "25", "225", "0.2500000000"],
+    ]
+
+
+def test_bracken_counts_nested_rows_once_and_never_takes_away(results):
+    assert [row[:6] for row in rows(results / "pâté 1/bracken.tsv")[1:]] == [
+        ["Bos taurus", "9913", "S", "59", "0", "59"],
+        ["Bos", "9903", "G", "40", "0", "40"],
+    ]
+
+
+def test_cami_holds_genome_shares_at_each_rank(results):
+    assert rows(results / "pâté 1/cami.profile")[4:] == [
+        ["2759", "superkingdom", "2759", "Eukaryota", "100.000000"],
+        ["40674", "class", "2759||40674", "Eukaryota||Mammalia", "100.000000"],
+        ["9903", "genus", "2759||40674|||9903", "Eukaryota||Mammalia|||Bos", "100.000000"],
+        ["9913", "species", "2759||40674|||9903|9913", "Eukaryota||Mammalia|||Bos|Bos taurus", "75.000000"],
+    ]
+
+
+def test_cami_percentages_never_round_past_100(tmp_path):
+    shares = {9913: 1 / 6, 9823: 1 / 6, 9796: 2 / 3}
+    write_results(tmp_path, [profile("x", 0, {}, *((taxid, "present", 1, share) for taxid, share in shares.items()))])
+    assert [row[4] for row in rows(tmp_path / "x/cami.profile")[-3:]] == ["66.666666", "16.666666", "16.666666"]
+
+
+def test_cami_sample_ids_are_restricted_and_distinct():
+    ids = [sample_id(name) for name in ("a_1", "a 1", "a-1")]
+    assert [each[:3] for each in ids] == ["a_1"] * 3
+    assert ids[0] == "a_1"
+    assert len(set(ids)) == 3
+
+
+def test_krona_has_direct_counts(results):
+    assert [(row[0], row[-1]) for row in rows(results / "sausage/krona.txt")] == [
+        ("100", "unassigned"),
+        ("10", "10"),  # the root has no name
+        ("90", "Mammalia"),
+        ("150", "Sus scrofa"),
+        ("50", "Sus scrofa domesticus"),
+        ("600", "Bos taurus"),
+    ]
+
+
+def test_a_blank_gives_zeros(results):
+    assert [row[:4] for row in rows(results / "blank/kraken.report")] == [["  0.00", "0", "0", code] for code in "UR"]
+    assert rows(results / "blank/krona.txt") == [["0", "unassigned"]]
+    assert rows(results / "blank/bracken.tsv")[1:] == [["unclassified", "0", "U", "0", "0", "0", "0.0"]]
+
+
+def test_matrix_and_biom(results):
+    lineage = "d__Eukaryota;p__;c__Mammalia;o__;f__;g__"
+    assert rows(results / "matrix.tsv") == [
+        ["taxid", "name", "rank", "lineage", "sausage", "pâté 1", "blank"],
+        ["9823", "Sus scrofa", "species", f"{lineage}Sus;s__Sus scrofa", "225", "0", "0"],
+        ["9903", "Bos", "genus", f"{lineage}Bos;s__", "0", "40", "0"],
+        ["9913", "Bos taurus", "species", f"{lineage}Bos;s__Bos taurus", "675", "59", "0"],
+    ]
+    assert json.loads((results / "matrix.biom").read_text())["data"] == [
+        [0, 0, 225],
+        [1, 1, 40],
+        [2, 0, 675],
+        [2, 1, 59],
+    ]
+
+
+def test_the_dumps_can_be_loaded_again(results):
+    assert load_taxonomy(results / "taxonomy", map(str, TAXONOMY.taxa))[0] == TAXONOMY
+
+
+@pytest.mark.parametrize("pairs", [0, 1, 70_000])
+def test_per_read_text(tmp_path, pairs):
+    expected = "".join(f"C\tr{2 * n}\t9913\t150\t0:0\nU\tr{2 * n + 1}\t0\t150\t0:0\n" for n in range(pairs))
+    assert write_reads(tmp_path, [9913, 0] * pairs).read_text().splitlines() == expected.splitlines()

@@ -1,0 +1,180 @@
+"""Which status `method: align` gives, and why."""
+
+import metashard
+import numpy as np
+import pytest
+from findings import ON_THE_ZOO, classifier, covers
+from simulate.databases import build_database
+from simulate.species import (
+    LINEAGES,
+    SCAFFOLD,
+    TAXIDS,
+    amplicons_of,
+    individual,
+    joined,
+    long_reads_of,
+    mixture,
+    pairs_of,
+    species,
+    text_of,
+)
+
+pytestmark = ON_THE_ZOO
+NO_SISTERS = ("donkey", "mountain_hare")
+
+
+@pytest.fixture
+def classify(tmp_path_factory):
+    return classifier(tmp_path_factory)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(1)
+
+
+def test_a_species_is_present_with_its_evidence(classify):
+    found = classify(mixture(duck=2000))
+    duck = found["duck"]
+    assert found.called == {"duck": "present"} and (duck.rank, duck.genome_share) == ("species", 1)
+    assert duck.identity == pytest.approx(0.997, abs=0.0005) and duck.breadth > 0.9
+    assert duck.reason == f"{duck.fragments:,} distinct fragments match at 99.7 % identity, spread over the genome."
+    assert duck.fragments == pytest.approx(2000, rel=0.01) and set(found.reads["taxid"].to_pylist()) == {TAXIDS["duck"]}
+
+
+@pytest.mark.parametrize("pairs", [100, 3000, 60_000])
+@pytest.mark.parametrize(("source", "sister"), [("horse", "donkey"), ("donkey", "horse"), ("cattle", "buffalo")])
+def test_ancestral_alleles_and_gaps_do_not_call_the_sister(classify, source, sister, pairs):
+    found = classify(mixture(**{source: pairs}))
+    assert found.called == {source: "present"}
+    assert TAXIDS[sister] not in found.reads["taxid"].to_pylist()
+    if pairs > 100:
+        assert found[sister].reads > pairs / 100
+        assert found[sister].reason.startswith(f"Explained by {found[source].name}")
+
+
+@pytest.mark.parametrize(("source", "sister", "pairs"), [("horse", "donkey", 800), ("cattle", "buffalo", 100)])
+def test_a_sister_that_is_there_is_called(classify, source, sister, pairs):
+    assert classify(mixture(**{source: 20_000, sister: pairs})).called == {source: "present", sister: "present"}
+
+
+@pytest.mark.parametrize("pairs", [3000, 20_000, 100_000])
+def test_a_contaminated_scaffold_is_rejected(classify, pairs):
+    found = classify(mixture(pig=pairs))
+    assert found.called == {"pig": "present"}
+    assert "contamination of the assembly" in found["duck"].reason and found["duck"].identity > 0.99
+
+
+@pytest.mark.parametrize(("pig", "duck"), [(20_000, 30), (60_000, 30), (20_000, 300)])
+def test_a_true_trace_beside_a_contaminated_scaffold(classify, pig, duck):
+    row = classify(mixture(pig=pig, duck=duck))["duck"]
+    assert row.status == "present" and covers(row, 2 * duck / (2 * duck + pig))
+    assert row.fragments == pytest.approx(duck, abs=11) and "piled on a few spots" in row.reason
+
+
+def test_a_contaminated_scaffold_does_not_vouch_for_a_leak(tmp_path, rng):
+    references, scaffold = species()[0], individual("pig")[:SCAFFOLD]
+    contigs = {"horse": references["horse"], "donkey": [*references["donkey"], scaffold]}
+    folder = build_database(tmp_path, [(LINEAGES[name], list(map(text_of, parts))) for name, parts in contigs.items()])
+    reads = metashard.Reads.from_sequences(*joined(mixture(horse=5000), pairs_of(rng, scaffold, 1000)))
+    rows = metashard.Database(folder).classify(reads).abundance.to_pylist()
+    assert {row["name"]: row["status"] for row in rows} == {"Equus caballus": "present", "Equus asinus": "rejected"}
+
+
+def test_duplicates_count_once(classify):
+    found = classify(joined(mixture(cattle=1000), *[mixture(duck=3)] * 100))
+    assert found.called == {"cattle": "present"}
+    assert found["duck"].reason == "Only 3 distinct fragments of its own; a finding needs 10."
+    found = classify(joined(mixture(cattle=1000), *[mixture(duck=25)] * 8))
+    assert found["duck"].fragments == 25 and found.summary.duplicate_share == pytest.approx(175 / 1200, abs=0.01)
+    assert found["duck"].genome_share_high / found["duck"].genome_share_low > 1.8  # as of 25 draws, and not 200
+
+
+def test_the_thresholds_of_presence(classify, rng):
+    assert classify(mixture(duck=9)).called == {}
+    assert classify(mixture(duck=12)).called == classify(mixture(duck=9), min_fragments=5).called == {"duck": "present"}
+    third = pairs_of(rng, individual("duck")[:700_000], 1000)
+    assert classify(third)["duck"].breadth == pytest.approx(0.4, abs=0.05)
+    assert (classify(third).called, classify(third, min_breadth=0.3).called) == ({}, {"duck": "present"})
+
+
+def test_a_stranger_is_a_relative(classify):
+    found = classify(mixture(deer=3000))
+    (name,) = found.called
+    assert found[name].status == "relative" and name in ("cattle", "buffalo", "Bovidae")
+    assert found[name].identity < 0.96 and found[name].genome_share is None and "database lacks" in found[name].reason
+    assert found.summary.assigned == 0 and "Most reads are unassigned" in found.summary.message
+
+
+def test_a_stranger_beside_its_relative_adds_nothing_to_it(classify):
+    found = classify(mixture(deer=3000, cattle=3000, duck=3000))
+    assert found.called == {"cattle": "present", "duck": "present", "Bovidae": "relative"}
+    assert covers(found["cattle"], 0.5)
+
+
+@pytest.mark.parametrize(("name", "nearest", "pairs"), [("donkey", "horse", 3000), ("mountain_hare", "hare", 30_000)])
+def test_a_sister_without_a_reference_does_not_pass(classify, name, nearest, pairs):
+    assert classify(mixture(**{name: pairs}), without=NO_SISTERS).called == {nearest: "relative"}
+
+
+def test_max_divergence_of_the_run_and_of_a_reference(classify, tmp_path):
+    assert classify(mixture(donkey=1000), without=NO_SISTERS, max_divergence=0.02).called == {"horse": "present"}
+    strict = classify(mixture(duck=1000), max_divergence=0.001)["duck"]
+    assert strict.status == "relative" and strict.reason.endswith("at most 0.1 %.")
+    folder = build_database(tmp_path, [(LINEAGES["hare"], [text_of(species()[0]["hare"][0])], 0.1)])
+    reads = metashard.Reads.from_sequences(*mixture(mountain_hare=300))
+    assert metashard.Database(folder, max_divergence=0.01).classify(reads).abundance["status"].to_pylist() == [
+        "present"
+    ]
+
+
+@pytest.mark.parametrize("pairs", [20, 20_000])
+def test_twins_share_a_row(classify, pairs):
+    found = classify(mixture(sheep=pairs))
+    assert found.called == {"Ovis": "ambiguous"} and found["Ovis"].genome_share == 1
+    assert "Ovis aries and Ovis gmelini" in found["Ovis"].reason
+
+
+@pytest.mark.parametrize(
+    ("name", "sister", "pairs"), [("hare", "mountain_hare", 66_000), ("virus", "other_virus", 120_000)]
+)
+def test_a_thousandfold_depth(classify, name, sister, pairs):
+    deep = mixture(**{name: pairs})
+    found = classify(deep)
+    assert found.called == {name: "present"} and found[name].depth == pytest.approx(1000, rel=0.05)
+    assert classify(joined(deep, mixture(**{sister: 100}))).called == {name: "present", sister: "present"}
+
+
+def test_amplicons_need_neither_breadth_nor_distinct_fragments(classify, rng):
+    hare, other = (amplicons_of(rng, individual(name), 7000) for name in ("hare", "mountain_hare"))
+    assert classify([hare]).called == {}
+    assert classify([hare], library="amplicon").called == {"hare": "present"}
+    for count in (3000, 20):
+        row = classify([hare + other[:count]], library="amplicon")["mountain_hare"]
+        assert (row.status, row.breadth, row.depth) == ("present", None, None)
+        assert row.genome_share == pytest.approx(count / (7000 + count), rel=0.01)
+    assert classify([other], library="amplicon", without=NO_SISTERS).called == {"hare": "relative"}
+
+
+def test_a_long_read_is_one_fragment_whatever_the_others_lengths(classify, rng):
+    short = long_reads_of(rng, individual("cattle"), 500, 800, 0.05)
+    long = long_reads_of(rng, individual("duck"), 30, 20_000, 0.05)
+    found = classify([short + long], platform="nanopore")
+    assert found.called == {"cattle": "present", "duck": "present"} and found["duck"].fragments == 30
+    assert classify([short + long[:3]], platform="nanopore").called == {"cattle": "present"}
+
+
+@pytest.mark.parametrize("name", ["hare", "virus", "horse"])
+def test_a_whole_genome_as_one_contig(classify, name):
+    assert classify([[text_of(individual(name))]], platform="contigs").called == {name: "present"}
+    assert classify([[text_of(individual(name)[:3000])]], platform="contigs").called == {}
+
+
+@pytest.mark.parametrize("method", ["align", "hits"])
+@pytest.mark.parametrize("reads", [[], ["", "A", "N" * 100, "ACGT" * 40, "GATTACA" * 300]], ids=["empty", "useless"])
+def test_a_sample_without_a_match(classify, method, reads):
+    found = classify([reads], method=method, targets=["Sus scrofa"])
+    assert [(row.status, row.genome_share_high) for row in found.values()] == [("not_detected", 1)]
+    assert (found.summary.unassigned, found.summary.detection_limit) == (len(reads), None)
+    assert found.reads["taxid"].to_pylist() == [0] * len(reads)
+    assert ("unassigned" if reads else "no reads") in found.summary.message

@@ -1,0 +1,210 @@
+"""The pages as text. What needs a browser is in test_report_browser.py."""
+
+import base64
+import html
+import json
+import re
+
+import numpy as np
+import pytest
+from metashard.io.declared import Declared
+from metashard.model.tracks import Track
+from metashard.report import browser_data, charts, wording
+from simulate.reports import (
+    BOS,
+    CATTLE,
+    HORSE,
+    PIG,
+    ZEBU,
+    assembly,
+    contigs_of_lengths,
+    finding,
+    large_genomes,
+    made,
+    microbes,
+    overview,
+    sausage,
+)
+
+
+def text_of(page, section):
+    inside = re.search(f'<section id="{section}".*?</section>', page, re.DOTALL)[0]
+    inside = re.sub(r"<[^>]+>", " ", re.sub(r"</?[iba]\b[^>]*>|</span>", "", inside))
+    return " ".join(html.unescape(inside).split())
+
+
+def data_of(page):
+    return json.loads(re.search('id="data">(.*)</script>', page)[1])
+
+
+def decoded(level):
+    codes = np.frombuffer(base64.b64decode(level), "<u2").astype(float)
+    return np.where(codes > 0, 2 ** ((codes - browser_data.CODE_OF_ONE) / browser_data.CODES_PER_DOUBLING), 0)
+
+
+@pytest.fixture(scope="module")
+def page():
+    return sausage(extra={"lot": "L-17"}).page(
+        [Declared("Sus scrofa", 0.8), Declared("Bos taurus"), Declared("deer", 0)]
+    )
+
+
+def test_the_verdict_comes_first_in_plain_words(page):
+    assert re.search('<section id="(.*?)"', page)[1] == "verdict"
+    verdict = text_of(page, "verdict")
+    assert verdict.startswith(
+        "The sample contains DNA of Sus scrofa (pig or wild boar) at 80.0 %, Bos taurus (cattle) at 20.0 % "
+        "and Equus caballus (horse) at 0.050 %. Found, but not declared: Equus caballus (horse)."
+    )
+    assert "Declared, but not tested: deer." in verdict
+    assert "Matches to 1 other species were examined and rejected" in verdict
+    assert "duck" not in verdict
+    assert "Unassigned 10.0 %" in verdict
+
+
+def test_the_page_has_the_findings_the_sheet_and_the_provenance(page):
+    findings = text_of(page, "findings")
+    assert "Present 80.0 % 78.4\N{EN DASH}81.6 % 320,000 99.7 % 99 %" in findings
+    assert "Its reads lie in 2 of 220 bins" in text_of(page, "rejected")
+    assert "Gallus gallus (chicken) Not detected 0.0033 %" in findings
+    for fact in ("lot L-17", "Trimmed 1.2 %", "Duplicates 0.40 %", "Insert size 330 bases"):
+        assert fact in text_of(page, "reads")
+    assert "Database id 0123456789abcdef metashard 1.2.3" in text_of(page, "provenance")
+
+
+def test_the_contaminated_scaffold_is_named_and_a_satellite_is_not(page):
+    assert re.findall(r"lies in one spot on (\S+)", text_of(page, "evidence")) == ["chr120"]
+    result = sausage()
+    pig = charts.depth_strip(result.tracks[0], result.contigs[0])
+    assert pig.clipped.count("M") == 1
+    assert pig.top <= 4  # the even cover, at 1.8, stays in sight
+
+
+def test_the_bytes_depend_on_the_arguments_alone():
+    assert sausage().page() == sausage().page()
+
+
+def test_doubtful_findings_stay_out_of_the_headline():
+    findings = [finding(BOS, "ambiguous", 1.0, blank_reads=90, blank_flag="a blank has 90"), finding(HORSE, "relative")]
+    page = made("doubt", findings).page()
+    verdict = text_of(page, "verdict")
+    assert verdict.startswith("The sample contains DNA that could not be traced to a single species")
+    assert "could explain Bos" in verdict
+    assert "Relative of Equus caballus" in text_of(page, "findings")
+    assert "Reads in the blanks: 90. A blank has 90." in text_of(page, "findings")
+
+
+def test_a_target_without_a_finding_of_its_own_is_never_called_found():
+    findings = [
+        finding(BOS, "ambiguous", 1.0, members=[CATTLE, ZEBU]),
+        finding(ZEBU, "ambiguous", reads=0, genome_share_high=1.0, members=[ZEBU]),
+        finding(HORSE, "rejected", genome_share_high=0.001),
+    ]
+    result, declared = made("beef", findings), [Declared("Bos taurus")]
+    verdict = text_of(result.page(declared), "verdict")
+    assert (
+        "not resolved to one species: Bos at 100.0 %. Looked for, and neither confirmed nor excluded: Bos indicus"
+        in verdict
+    )
+    assert "Looked for and not detected: Equus caballus" in verdict
+    assert "not declared" not in verdict
+    assert "(horse) Rejected 0.10 %" in text_of(result.page(), "findings")
+    assert "Undeclared" not in text_of(overview([result], declared={"beef": declared}), "declared")
+
+
+def test_hits_claims_no_presence_and_has_no_browser():
+    page = made("quick", [finding(PIG, share=1.0)], method="hits").page()
+    assert "Presence was not tested" in text_of(page, "verdict")
+    assert "contains DNA" not in page
+    assert 'id="browser"' not in page
+
+
+def test_a_sample_without_reads_contradicts_no_declaration():
+    result = made("empty")
+    result.profile.reads = result.profile.assigned = 0
+    result.profile.quality, result.profile.insert_sizes = {}, []
+    declared = [Declared("Bos taurus")]
+    assert "no reads" in text_of(result.page(declared), "verdict")
+    assert "not found" not in text_of(result.page(declared), "verdict")
+    assert "No reads: empty" in text_of(overview([result], declared={"empty": declared}), "verdict")
+
+
+@pytest.mark.parametrize("depth", [[0], [3], [0] * 500])
+def test_tiny_and_empty_tracks_are_drawn(depth):
+    result = made("tiny")
+    result.add(PIG, "present", 1.0, contigs_of_lengths([64 * len(depth)]), 0)
+    result.tracks[0].depth[:] = depth
+    assert decoded(data_of(result.page())["genomes"]["0"]["levels"][0][1]) == pytest.approx(depth, rel=1e-3)
+
+
+@pytest.mark.parametrize(("budget", "widths"), [(99_999, [64, 256, 1024]), (15_000, [128, 512, 2048])])
+def test_every_level_is_the_mean_of_equal_blocks(budget, widths):
+    depth = np.random.default_rng(0).lognormal(0, 4, 6391).astype(np.float32)
+    (levels,) = browser_data.encode_depths([Track(0, 64, depth)], budget)
+    assert [width for width, _ in levels] == widths
+    for width, level in levels:
+        means = [depth[at : at + width // 64].mean() for at in range(0, len(depth), width // 64)]
+        assert decoded(level) == pytest.approx(means, rel=4e-4)
+
+
+def test_among_too_many_contigs_those_under_a_peak_keep_their_name():
+    result = made("draft")
+    contigs = assembly(1e9, 50_000)
+    result.add(PIG, "present", 1.0, contigs, 0.1)
+    track = result.tracks[0]
+    track.depth[-100] = 50
+    under = np.searchsorted(contigs.starts, (len(track.depth) - 99.5) * track.bin_width) - 1
+    names = [name for name, *_ in data_of(result.page())["genomes"]["0"]["contigs"]]
+    assert len(names) < 20_000
+    assert {"chr1", "chr20", contigs.names[under]} <= set(names)
+
+
+@pytest.mark.parametrize(("make", "bin_width"), [(lambda: large_genomes(1_000_000), 32768), (microbes, 4096)])
+def test_the_largest_pages_stay_under_ten_megabytes(make, bin_width):
+    result = make()
+    page = result.page()
+    assert len(page.encode()) < 10_000_000
+    finest = [genome["levels"][0][0] for genome in data_of(page)["genomes"].values()]
+    assert len(finest) == len(result.tracks)
+    assert max(finest) <= bin_width
+
+
+def test_the_histogram_folds_the_tail_into_its_last_class():
+    chart = charts.difference_histogram([995, *[0] * 90, 5], [1.0])
+    assert (chart.bars, chart.top, chart.ticks[-1][1]) == (12, 1, "11+")
+    assert charts.difference_histogram([0, 0], []) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (wording.percent(0), "0 %"),
+        (wording.percent(2.04e-7), "0.000020 %"),
+        (wording.percent(0.9998), "> 99.9 %"),
+        (wording.upper_bound(0.00011001), "0.012 %"),
+        (wording.interval(0.34999, 0.35001), "34.9\N{EN DASH}35.1 %"),
+        (wording.interval(0.07, 0.29), "7.0\N{EN DASH}29.0 %"),
+    ],
+)
+def test_rounding_never_claims_more_than_was_computed(text, expected):
+    assert text.replace("\N{NO-BREAK SPACE}", " ") == expected
+
+
+def test_the_run_page_shows_failures_blanks_warnings_and_recovery():
+    meat, calibrator = made("meat #1", [finding(PIG, share=1.0)]), made("cal", [finding(CATTLE, share=0.45)])
+    meat.profile.warnings = ["few reads"]
+    blank = made("water", [finding(PIG, share=1.0, reads=31)], blank=True)
+    declared = {"meat #1": [Declared("Bos taurus")], "cal": [Declared("9913", 0.5, True)]}
+    page = overview([meat, calibrator, blank], {"broken": "a.fq, record 7: cut short"}, declared)
+    assert "3 of 4 samples analysed" in text_of(page, "verdict")
+    assert "broken a.fq, record 7: cut short" in text_of(page, "failed")
+    assert "water 500,000 Sus scrofa (pig or wild boar), 31 reads" in text_of(page, "blanks")
+    assert "few reads meat #1" in text_of(page, "warnings")
+    assert "Not found Bos taurus (cattle) Undeclared Sus scrofa" in text_of(page, "declared")
+    assert "50.0 % 45.0 % 44.1\N{EN DASH}45.9 % 90 % Found" in text_of(page, "calibrators")
+    assert 'href="samples/meat%20%231/report.html"' in page
+    assert "samples/broken" not in page
+
+
+def test_a_run_in_which_every_sample_failed_has_a_page():
+    assert "0 of 1 sample analysed" in text_of(overview([], {"only": "no such file"}), "verdict")

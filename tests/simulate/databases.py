@@ -1,0 +1,43 @@
+"""Small databases, built by the pipeline's jobs in this process."""
+
+from metashard.workflow import jobs
+from metashard.workflow.planning import make_plan
+
+RANKS = ("superkingdom", "class", "family", "genus", "species")
+
+
+def taxids_of(lineages):
+    """By name. A lineage is a name for each of RANKS, joined by semicolons."""
+    names = dict.fromkeys(name for lineage in lineages for name in lineage.split(";"))
+    return {"root": 1} | {name: taxid for taxid, name in enumerate(names, 2)}
+
+
+def write_references(folder, genomes):
+    """`genomes` are (lineage, contigs), and perhaps the row's max_divergence. Returns the config keys."""
+    taxids = taxids_of(lineage for lineage, *_ in genomes)
+    nodes, rows = {1: (1, "no rank")}, ["path\ttaxid\tmax_divergence"]
+    for number, (lineage, contigs, *limit) in enumerate(genomes):
+        path = [1, *(taxids[name] for name in lineage.split(";"))]
+        nodes |= dict(zip(path[1:], zip(path, RANKS)))
+        fasta = "".join(f">g{number}.{'long' * 6 * (at % 4)}{at}\n{contig}\n" for at, contig in enumerate(contigs))
+        (folder / f"g{number}.fa").write_text(fasta)
+        rows.append(f"g{number}.fa\t{path[-1]}\t{limit[0] if limit else ''}")
+    (folder / "references.tsv").write_text("\n".join(rows) + "\n")
+    (dump := folder / "taxonomy").mkdir()
+    for file, lines in {
+        "nodes.dmp": [(taxid, *node) for taxid, node in nodes.items()],
+        "names.dmp": [(taxid, name, "", "scientific name") for name, taxid in taxids.items()],
+    }.items():
+        (dump / file).write_text("".join("\t|\t".join(map(str, line)) + "\t|\n" for line in lines))
+    return {"references": folder / "references.tsv", "taxonomy": dump}
+
+
+def build_database(folder, genomes, **settings):
+    folder.mkdir(exist_ok=True)
+    plan = make_plan(write_references(folder, genomes) | {"database": folder / "database"} | settings)
+    plan.freeze()
+    (batch,) = plan.build.batches
+    shards = [("index", str(shard)) for shard in range(plan.build.shards)]
+    for job in [("pack", batch), ("catalog",), *shards, ("publish",)]:
+        jobs.main(str(plan.file), *job)
+    return folder / "database"

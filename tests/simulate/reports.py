@@ -1,0 +1,145 @@
+"""Made-up results for the report's tests and benchmark."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+from metashard.index.database import Contigs
+from metashard.io.entries import Sample
+from metashard.io.taxonomy import Taxonomy
+from metashard.model.result import Finding, Profile
+from metashard.model.tracks import Track
+from metashard.report import RunFacts, run_page, sample_page
+
+CATTLE, ZEBU, BOS, PIG, HORSE, DONKEY, EQUUS, CHICKEN, DUCK = 9913, 9915, 9903, 9823, 9796, 9793, 9789, 9031, 8839
+MAMMALS, BIRDS, FIRST_MICROBE = 40674, 8782, 100_000
+ROWS = [
+    (1, 1, "no rank", "root"),
+    (MAMMALS, 1, "class", "Mammalia"),
+    (BIRDS, 1, "class", "Aves"),
+    (BOS, MAMMALS, "genus", "Bos"),
+    (CATTLE, BOS, "species", "Bos taurus"),
+    (ZEBU, BOS, "species", "Bos indicus"),
+    (PIG, MAMMALS, "species", "Sus scrofa"),
+    (9825, PIG, "subspecies", "Sus scrofa domesticus"),
+    (EQUUS, MAMMALS, "genus", "Equus"),
+    (HORSE, EQUUS, "species", "Equus caballus"),
+    (DONKEY, EQUUS, "species", "Equus asinus"),
+    (CHICKEN, BIRDS, "species", "Gallus gallus"),
+    (DUCK, BIRDS, "species", "Anas platyrhynchos"),
+    *((FIRST_MICROBE + at, 1, "species", f"Microbacterium exemplum{at}") for at in range(2000)),
+]
+TAXONOMY = Taxonomy.from_rows(ROWS)
+FACTS = RunFacts("0123456789abcdef", {"metashard": "1.2.3"}, {"method": "align", "min_fragments": 10}, TAXONOMY)
+
+
+def contigs_of_lengths(lengths, prefix="chr"):
+    lengths = np.array(lengths, np.int64)
+    padded = -(-lengths // 64) * 64
+    names = [f"{prefix}{at + 1}" for at in range(len(lengths))]
+    return Contigs(names, np.cumsum(padded) - padded, lengths, np.zeros_like(lengths))
+
+
+def assembly(bases, scaffolds, prefix="chr"):
+    """Twenty chromosomes, and a tenth of the bases in scaffolds."""
+    return contigs_of_lengths(
+        [*np.linspace(5, 1, 20) / 60 * 0.9 * bases, *np.linspace(1.5, 0.5, scaffolds) * 0.1 * bases / scaffolds], prefix
+    )
+
+
+def even_track(genome, contigs, depth):
+    end = int(contigs.starts[-1] + contigs.lengths[-1])
+    width = 1 << max(6, math.ceil(math.log2(end / 2**17)))
+    reads = np.random.default_rng(genome).poisson(depth * width / 250, -(-end // width))
+    return Track(genome, width, (reads * 250 / width).astype(np.float32))
+
+
+def finding(taxid, status="present", share=None, **fields):
+    _, rank, name = TAXONOMY[taxid]
+    if share is not None:
+        fields = {"genome_share_low": share * 0.98, "genome_share_high": min(share * 1.02, 1), **fields}
+    fields = {"reads": round(400_000 * (share or 0.001)), "read_share": 0.8 * (share or 0.001), **fields}
+    return Finding(taxid, name, rank, status, genome_share=share, **fields)
+
+
+def poisson(mean, total):
+    return [total * math.exp(-mean) * mean**at / math.factorial(at) for at in range(96)]
+
+
+@dataclass
+class Made:
+    sample: Sample
+    profile: Profile
+    tracks: list = field(default_factory=list)
+    contigs: dict = field(default_factory=dict)
+
+    def add(self, taxid, status, share, contigs, depth, differences=1.5):
+        genome = len(self.tracks)
+        row = finding(taxid, status, share, genome=genome, depth=depth, assembly=f"assembly {genome}")
+        row.identity, row.breadth, row.fragments = 1 - differences / 500, 0.99, row.reads
+        row.reason = f"{row.reads:,} distinct fragments match, spread over the genome."
+        row.differences = list(map(round, poisson(differences, row.reads)))
+        row.differences_if_present = poisson(1.5, row.reads)
+        self.profile.findings.append(row)
+        self.tracks.append(even_track(genome, contigs, depth))
+        self.contigs[genome] = contigs
+        return row
+
+    def page(self, declared=(), facts=FACTS):
+        return sample_page(self.sample, self.profile, self.tracks, self.contigs.__getitem__, facts, list(declared))
+
+
+def made(name, findings=(), method="align", **sheet):
+    quality = {"bases": 1.25e8, "trimmed_share": 0.012, "insert_size": 330.0, "duplicate_share": 0.004}
+    inserts = [round(1000 * math.exp(-(((at - 33) / 6) ** 2) / 2)) for at in range(100)]
+    profile = Profile(
+        name, method, FACTS.database_id, 500_000, 450_000, {}, list(findings), 4e-5, 250, quality, inserts
+    )
+    return Made(Sample(name, (), **sheet), profile)
+
+
+def sausage(name="sausage", **sheet):
+    """Pig with a satellite, cattle, a trace of horse, and duck reads that all lie on its last scaffold."""
+    result = made(name, **sheet)
+    contigs = assembly(50e6, 100)
+    result.add(PIG, "present", 0.8, contigs, 1.8)
+    result.tracks[-1].depth[-100:] *= 40
+    result.add(CATTLE, "present", 0.1995, contigs, 0.45)
+    result.add(HORSE, "present", 0.0005, contigs, 0.001)
+    duck = result.add(DUCK, "rejected", None, contigs, 0.00002)
+    duck.breadth, duck.reason = 0.01, "Its reads lie in 2 of 220 bins."
+    result.tracks[-1].depth[-(-contigs.starts[-1] // result.tracks[-1].bin_width) :] = 1.8
+    result.profile.findings.append(finding(CHICKEN, "not_detected", reads=0, genome_share_high=3.21e-5))
+    return result
+
+
+def large_genomes(scaffolds):
+    result = made("large")
+    contigs = assembly(3e9, scaffolds, "JAAXYZ01000000")
+    for at in range(10):
+        result.add(FIRST_MICROBE + at, "present", 0.1, contigs, 0.5)
+    return result
+
+
+def microbes(count=500):
+    result = made("microbes")
+    contigs = assembly(4e6, 300, "NZ_JAAXYZ01000000")
+    for at in range(count):
+        result.add(FIRST_MICROBE + at, "present", 1 / count, contigs, 5)
+    return result
+
+
+def overview(results, failures=None, declared=None, facts=FACTS):
+    samples = [result.sample for result in results] + [Sample(name, ()) for name in failures or {}]
+    profiles = {result.sample.name: result.profile for result in results}
+    return run_page(samples, profiles, failures or {}, facts, declared or {})
+
+
+def large_run(samples=100, taxa=500):
+    random = np.random.default_rng(1)
+    results = []
+    for at in range(samples):
+        shares = random.dirichlet(np.full(taxa, 0.5))
+        taxids = FIRST_MICROBE + random.choice(2000, taxa, replace=False)
+        results.append(made(f"stool_{at:03}", [finding(t, share=s) for t, s in zip(taxids.tolist(), shares.tolist())]))
+    return results
