@@ -10,11 +10,11 @@ def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def draft(*names):
+def draft(*names, flags=()):
     for name in names:
         Path("run", name).parent.mkdir(parents=True, exist_ok=True)
         Path("run", name).touch()
-    main(["samples", "run"])
+    main(["samples", "run", *flags])
     return {
         sample.name: [tuple(file.name for file in (lane.first, lane.second) if file) for lane in sample.lanes]
         for sample in read_samples(Path("samples.tsv"))
@@ -39,6 +39,18 @@ def test_an_illumina_run():
         ("a_R2_x", "a_R2_x_S3_L001_R{}_001.fq"),
         ("a", "a_R{}_001.trimmed.fq"),
         ("it's pâté", "it's pâté_R{}.fq"),
+        ("a", "a-R{}.fq"),
+        ("a", "a_r{}.fq"),
+        ("a", "a_{}P.fq"),
+        ("a", "a_read{}.fq"),
+        ("a", "a.pair{}.truncated.fq"),
+        ("a", "a_{0}_val_{0}.fq.gz"),
+        ("a", "a_S1_L001_R{0}_001_val_{0}.fq.gz"),
+        ("a", "a_S1_L001_trimmed_R{}.fq"),
+        ("a", "a_{}.fastp.fastq"),
+        ("a", "a_{}_trimmed.fq"),
+        ("a", "a_R{}-trimmed.fq"),
+        ("a_kneaddata", "a_kneaddata_paired_{}.fastq"),
         ("_-80C", "-80C_R{}.fq"),
     ],
 )
@@ -47,8 +59,57 @@ def test_other_names_of_mates(name, pattern):
     assert draft(*mates) == {name: [mates]}
 
 
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["a_forward", "a_reverse"],
+        ["a.FWD", "a.REV"],
+        ["a_F_filt", "a_R_filt"],
+        ["a_1P", "a_2P", "a_1U", "a_2U"],
+        ["a_forward_paired", "a_reverse_paired", "a_forward_unpaired", "a_reverse_unpaired"],
+        ["a_R1_paired", "a_R2_paired", "a_R2_unpaired"],
+        ["a_1_val_1", "a_2_val_2", "a_1_unpaired_1", "a_2_unpaired_2"],
+        ["a_R1_val_1", "a_R2_val_2", "a_R1_unpaired_1", "a_R2_unpaired_2"],
+        ["a_1", "a_2", "a_singletons"],
+    ],
+)
+def test_mates_and_the_reads_that_lost_theirs(capsys, names):
+    first, second, *unpaired = (f"{name}.fq" for name in names)
+    found = draft(first, second, *unpaired)
+    assert {name: set(lanes) for name, lanes in found.items()} == {"a": {(first, second), *zip(unpaired)}}
+    assert not capsys.readouterr().err
+
+
+def test_a_nanopore_run():
+    parts = [f"FAX1_pass_barcode01_1a2b3c4d_5e6f7a8b_{part}.fastq.gz" for part in (0, 1, 2)]
+    ignored = ["fastq_fail/barcode01/x_0.fastq", "fastq_pass/unclassified/x_0.fastq"]
+    others = ["barcode02/x_1.fq", "barcode02/x_2.fq", "fastq_pass/beef/x.fq", "FAX2_pass_1a2b3c4d_0.fastq"]
+    found = draft(*(f"fastq_pass/barcode01/{part}" for part in parts), *ignored, *others)
+    assert {name: len(lanes) for name, lanes in found.items()} == {"FAX2": 1, "barcode01": 3, "barcode02": 2, "beef": 1}
+    assert {sample.platform for sample in read_samples(Path("samples.tsv"))} == {"nanopore"}
+
+
+def test_the_first_reads_settle_a_doubt(capsys):
+    Path("run").mkdir()
+    for name, read in {"a_1": "p", "a_2": "q", "b_1": "r/1", "b_2": "r/2", "left": "s 1", "right": "s 2"}.items():
+        Path(f"run/{name}.fq").write_text(f"@{read}\nA\n+\nI\n")
+    assert list(draft()) == ["a_1", "a_2", "b", "left", "right"]
+    assert "right.fq start with the same read" in capsys.readouterr().err
+
+
+def test_the_library_and_the_blanks():
+    draft("a.fq", "water.fq", flags=["--library", "amplicon", "--blank", "water"])
+    samples = read_samples(Path("samples.tsv"))
+    assert [(sample.library, sample.blank) for sample in samples] == [("amplicon", False), ("amplicon", True)]
+
+
 def test_numbered_samples_are_not_mates():
     assert list(draft("a_1.fq", "a_2.fq", "a_3.fq", "b_1.fq")) == ["a_1", "a_2", "a_3", "b_1"]
+
+
+@pytest.mark.parametrize("names", [["a-r1", "a-r2", "a-r3"], ["day_1_beef", "day_2_beef"], ["a-1", "a-2"]])
+def test_replicates_are_not_mates(names):
+    assert list(draft(*(f"{name}.fq" for name in names))) == names
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -13,7 +14,7 @@ from metashard.io.sheets import read_samples
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("sheets")
-    for name in ("a", "b", "c", "d", 'it\'s "my" file'):
+    for name in ("a", "b", "c", "d", "x_R1.fq", "x_R2.fq", "x.fa", 'it\'s "my" file'):
         (folder / name).touch()
     (folder / "link").symlink_to("a")
     (folder / "sub").mkdir()
@@ -40,6 +41,74 @@ def test_an_nf_core_sheet(folder):
         Sample("x", (Lane(folder / "a", folder / "b"),)),
         Sample("y", (Lane(folder / "c"),), platform="nanopore"),
     ]
+
+
+def test_a_taxprofiler_sheet(folder, capsys):
+    text = (
+        "sample,run_accession,instrument_platform,fastq_1,fastq_2,fasta\n"
+        "w,1,BGISEQ,a,b,\nx,2,ION_TORRENT,NA,NA,x.fa\ny,3,ONT,c,,NA\nz,4,PacBio SMRT,d,,\n"
+    )
+    assert read_samples(sheet(folder, text)) == [
+        Sample("w", (Lane(folder / "a", folder / "b"),), extra={"run_accession": "1"}),
+        Sample("x", (Lane(folder / "x.fa"),), extra={"run_accession": "2"}),
+        Sample("y", (Lane(folder / "c"),), "nanopore", extra={"run_accession": "3"}),
+        Sample("z", (Lane(folder / "d"),), "pacbio", extra={"run_accession": "4"}),
+    ]
+    assert not capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "sample,fq1,R2",
+        "sample,R1,R2",
+        "Sample Name,Read 1,Read 2",
+        "sampleID,forwardReads,reverseReads",
+        "sample-id,forward-absolute-filepath,reverse-absolute-filepath",
+    ],
+)
+def test_mates_under_other_headings(folder, header):
+    assert read_samples(sheet(folder, f"{header}\nx,a,b\n")) == [Sample("x", (Lane(folder / "a", folder / "b"),))]
+
+
+def test_such_headings_may_mean_something_else(folder):
+    extra = {"sample_id": "7", "forward": "ACGT", "R2": "0.98"}
+    text = "sample_id,sample,fq1,forward,R2\n7,x,a,ACGT,0.98\n"
+    assert read_samples(sheet(folder, text)) == [Sample("x", (Lane(folder / "a"),), extra=extra)]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("sample,fq1,second\nx,x_R1.fq,x_R2.fq", "line 2: x_R2.fq in the column 'second' is not read"),
+        ("sample,fq1,\nx,x_R1.fq,x_R2.fq", "x_R2.fq in a column without a heading is not read"),
+        ("sample,fq1,fasta\nx,a,x.fa", "x.fa in the column 'fasta' is not read"),
+        ("sample,fq1\nx,x_R1.fq\nx,x_R2.fq", "x_R2.fq are named as mates"),
+        ("sample,fq1,type\nx,a,meat\ny,b,Blank", "'type' has no effect; did you mean 'role'"),
+        ("sample,fq1,library_strategy\nx,a,AMPLICON", "did you mean 'library'"),
+    ],
+)
+def test_what_would_be_lost_is_pointed_out(folder, capsys, text, message):
+    read_samples(sheet(folder, text))
+    assert message in capsys.readouterr().err
+
+
+def test_primers_are_a_preset_or_a_file_beside_the_sheet(folder):
+    text = "sample,fq1,primers\nx,a,meat-16s\ny,b,x.fa\ny,c,./x.fa\nz,d,NA\n"
+    assert [sample.primers for sample in read_samples(sheet(folder, text))] == ["meat-16s", str(folder / "x.fa"), None]
+    with pytest.raises(MetashardError, match=r"line 2: primers .*nope.fa: No such file"):
+        read_samples(sheet(folder, "sample,fq1,primers\nx,a,nope.fa\n"))
+
+
+def test_faults_of_every_kind_are_listed_together(folder):
+    with pytest.raises(MetashardError) as caught:
+        read_samples(sheet(folder, "sample,fq1,role\n,a\nx,nope\ny,b,both\n=z,c\nv,d,blank\nv,x.fa,sample\n"))
+    assert sorted(re.findall(r"line (\d+):", str(caught.value))) == list("23457")
+
+
+def test_the_list_of_faults_has_a_limit(folder):
+    with pytest.raises(MetashardError, match=r"line 21: [^|]* \| there are more faults than these 20$"):
+        read_samples(sheet(folder, "sample,fq1\n" + "x,nope\n" * 1000))
 
 
 @pytest.mark.parametrize("name", ["001", "NA", "1e5", "v1.2", "Rind 5% (roh)", "pâté", "牛肉", "a'b", "None"])

@@ -28,6 +28,9 @@ SAVED = {
     "empty columns": "".join(f",{line},,\n" for line in CLEAN.replace("\t", ",").splitlines()),
     "quoted": '"sample","fq1","Note"\n"001", "a b.fq","Gänse"\n"NA","b.fq",""\n',
     "comment": CLEAN + "# checked on Monday\n",
+    "comment with a comma": CLEAN.replace("\t", ",").replace("NA,", '# checked, "by, us\nNA,'),
+    "quoted comment": CLEAN.replace("\t", ",") + '"# checked, twice",by,us\n',
+    "comment that names columns": "# sample, fq1\n" + CLEAN,
     "joined": CLEAN.replace("NA\t", "sample\tfq1\tNote\nNA\t"),
 }
 
@@ -47,6 +50,17 @@ def test_every_way_of_saving_gives_the_same_cells(path, form):
     table = read(path, SAVED[form])
     assert table.columns == ("sample", "fq1", "Note")
     assert [row.cells for row in table.rows] == CELLS
+
+
+def test_what_r_writes_for_an_empty_cell(path):
+    table = read(path, '"sample","fq1","region"\n"NA",NA,"NA"\n')
+    assert table.rows[0].cells == {"sample": "NA", "region": "NA"}
+
+
+def test_a_hash_that_starts_no_comment(path, capsys):
+    table = read(path, 'no,sample,fq1\n#1,a,"x\n# y"\n#checked, twice\n')
+    assert [row.cells for row in table.rows] == [{"no": "#1", "sample": "a", "fq1": "x\n# y"}]
+    assert "line 4: starts with #" in capsys.readouterr().err
 
 
 def test_rows_know_their_line(path):

@@ -1,6 +1,7 @@
 """A table checked against its schema, and the files that its cells name."""
 
 import difflib
+import functools
 import os
 import stat
 from collections.abc import Callable
@@ -11,10 +12,21 @@ import jsonschema
 import yaml
 
 from metashard.errors import MetashardError, warn
-from metashard.io.tables import Row, Table, one_line, parse_number, read_table
+from metashard.io.faults import Faults
+from metashard.io.tables import Row, Table, one_line, parse_number, plain, read_table
 from metashard.workflow.paths import WORKFLOW
 
-_CHOICE_ALIASES = {"oxford_nanopore": "nanopore", "pacbio_smrt": "pacbio"}
+# Other words for a schema's choices, among them ENA's for platforms and libraries.
+_SYNONYMS = {
+    "illumina": "abi_solid aviti bgi bgiseq capillary complete_genomics dnbseq element genapsys genemind helicos "
+    "ion_torrent iseq hiseq ls454 mgi miniseq miseq nextseq novaseq tapestri ultima vela_diagnostics",
+    "nanopore": "gridion minion ont oxford_nanopore promethion",
+    "pacbio": "hifi pacbio_hifi pacbio_smrt",
+    "shotgun": "wgs",
+    "amplicon": "amplicons metabarcoding",
+    "blank": "negative_control ntc",
+}
+_CHOICES = {plain(word): choice for choice, words in _SYNONYMS.items() for word in (choice, *words.split())}
 
 
 def load_schema(name: str) -> dict[str, Any]:
@@ -22,38 +34,58 @@ def load_schema(name: str) -> dict[str, Any]:
 
 
 def read_checked(path: Path, schema: dict[str, Any], headings: tuple[str, ...], aliases: dict[str, str]) -> Table:
+    table = read_table(path, headings, aliases, optional=schema["properties"])
+    with Faults() as faults:
+        return checked(table, schema, faults)
+
+
+def checked(table: Table, schema: dict[str, Any], faults: Faults) -> Table:
+    """The rows that fit the schema, with their choices respelt. The others go to `faults`."""
     rules = schema["properties"]
-    table = read_table(path, headings, aliases, optional=rules)
     if not table.rows:
-        raise MetashardError(f"{path}: a header but no rows; add one for each file")
-    for column in schema["required"]:
-        if empty := next((row for row in table.rows if column not in row.cells), None):
-            raise table.error(empty, f"{column} is empty; fill it in or delete the row")
-    absent = [column for column in rules if column not in table.columns]
-    for column in table.columns:
-        if column in rules:
-            _check_column(table, column, rules[column])
-        elif near := difflib.get_close_matches(column.lower(), absent, n=1, cutoff=0.8):
-            warn(f"{path}: the column {column!r} has no effect; did you mean {near[0]!r}?")
-    return table
+        raise MetashardError(f"{table.path}: a header but no rows; add one for each file")
+    _point_out_idle_columns(table, rules)
+    limited = [column for column in table.columns if rules.get(column, {}).keys() & {"enum", "exclusiveMinimum"}]
 
+    @functools.cache  # jsonschema takes seconds over many rows
+    def valid(column: str, cell: str) -> str | None:
+        rule = rules[column]
+        text = _choice(cell) if "enum" in rule else cell
+        value = parse_number(cell) if rule.get("type") == "number" else text
+        return text if jsonschema.Draft202012Validator(rule).is_valid(value) else None
 
-def _check_column(table: Table, column: str, rule: dict[str, Any]) -> None:
-    """Validate each distinct cell once, as jsonschema takes seconds over many whole rows. Respell the choices."""
-    if rule.keys() <= {"type", "description"} and rule["type"] == "string":
-        return
-    validator = jsonschema.Draft202012Validator(rule)
-    valid = set()
+    rows = []
     for row in table.rows:
-        if not (cell := row[column]):
-            continue
-        if "enum" in rule:
-            row.cells[column] = _CHOICE_ALIASES.get(cell.lower(), cell.lower())
-        if cell not in valid:
-            value = parse_number(cell) if rule.get("type") == "number" else row[column]
-            if not validator.is_valid(value):
-                raise table.error(row, f"{column} is {cell[:80]!r}; it must be empty or {_describe(rule)}")
-            valid.add(cell)
+        problems = [f"{key} is empty; fill it in or delete the row" for key in schema["required"] if not row[key]]
+        for column in filter(row.cells.get, limited):
+            if text := valid(column, row[column]):
+                row.cells[column] = text
+            else:
+                problems.append(f"{column} is {row[column][:80]!r}; it must be empty or {_describe(rules[column])}")
+        for problem in problems:
+            faults.add(table.error(row, problem))
+        if not problems:
+            rows.append(row)
+    return Table(table.path, table.columns, rows)
+
+
+def _choice(cell: str) -> str:
+    return _CHOICES.get(plain(cell), cell.lower())
+
+
+def _point_out_idle_columns(table: Table, rules: dict[str, Any]) -> None:
+    """Those whose heading, or whose cells, look like those of a column that the table lacks."""
+    absent = [column for column in rules if column not in table.columns]
+    owners = {
+        choice: column
+        for column in absent
+        for choice in rules[column].get("enum", ())
+        if rules[column].get("default", choice) != choice
+    }
+    for column in (column for column in table.columns if column not in rules):
+        choices = sorted(set(map(_choice, {row[column] for row in table.rows})) & owners.keys()) if owners else []
+        if near := difflib.get_close_matches(column.lower(), absent, n=1, cutoff=0.8) or [*map(owners.get, choices)]:
+            warn(f"{table.path}: the column {column!r} has no effect; did you mean {near[0]!r}?")
 
 
 def _describe(rule: dict[str, Any]) -> str:
@@ -96,10 +128,16 @@ class Files:
     def shared(self, row: Row, column: str) -> Path | None:
         return self._find(row, column)[0] if row[column] else None
 
+    def exists(self, cell: str) -> bool:
+        return os.path.isfile(self._path(cell))
+
+    def _path(self, cell: str) -> str:
+        return os.path.normpath(os.path.join(self._folder, os.path.expanduser(one_line(cell))))
+
     def _find(self, row: Row, column: str) -> tuple[Path, os.stat_result]:
         if one_line(row[column]) != row[column]:
             raise self._table.error(row, f"{column} holds a tab, a line break or a control character; remove it")
-        path = os.path.normpath(os.path.join(self._folder, os.path.expanduser(row[column])))
+        path = self._path(row[column])
         try:
             status = os.stat(path)
         except OSError as error:

@@ -1,56 +1,115 @@
 """The sample sheet."""
 
+import re
 import unicodedata
 from collections import defaultdict
 from pathlib import Path
+from typing import Any
 
-from metashard.io.checked_tables import Files, agreed, load_schema, read_checked
+from metashard.errors import warn
+from metashard.io.checked_tables import Files, agreed, checked, load_schema
 from metashard.io.entries import Lane, Sample
-from metashard.io.tables import FORMULA_STARTS, Row, one_line
+from metashard.io.faults import Faults
+from metashard.io.read_files import READ_FILE, named_as_mates
+from metashard.io.tables import FORMULA_STARTS, Row, Table, one_line, plain, read_table
 
 MAX_NAME_BYTES = 200
 
-# What nf-core's sheets call the same things.
-_SAMPLE_ALIASES = {"fastq_1": "fq1", "fastq_2": "fq2", "instrument_platform": "platform"}
+# What the sheets of nf-core, QIIME 2 and others call the same things.
+_ALIASES = {"fastq_1": "fq1", "fastq_2": "fq2", "instrument_platform": "platform"}
+_FIRST_MATES = "R1 read1 reads1 short_reads_1 file1 forward forward_reads forward_absolute_filepath"
+_FALLBACKS = dict.fromkeys(("sample_id", "sample_name"), "sample") | dict.fromkeys(
+    f"{_FIRST_MATES} absolute_filepath fastq fasta".split(), "fq1"
+)
+# These stand in for a column only where they name a file of reads: `reverse` may as well be a primer.
+_STAND_INS = {"fasta": "fq1"} | dict.fromkeys(
+    map(plain, _FIRST_MATES.replace("1", "2").replace("forward", "reverse").split()), "fq2"
+)
 
 
 def read_samples(path: Path) -> list[Sample]:
     schema = load_schema("samples")
-    table = read_checked(path, schema, ("sample", "fq1"), _SAMPLE_ALIASES)
+    rules = schema["properties"]
+    table = _with_stand_ins(read_table(path, ("sample", "fq1"), _ALIASES, rules, _FALLBACKS))
     files = Files(table)
-    other_columns = [column for column in table.columns if column not in schema["properties"]]
-    lanes: dict[str, list[Row]] = defaultdict(list)
+    rows_of: dict[str, list[Row]] = defaultdict(list)
+    lanes: dict[str, list[Lane]] = defaultdict(list)
     names_by_folder: dict[str, str] = {}
-    for row in table.rows:
-        name = row["sample"]
-        if problem := sample_name_problem(name):
-            raise table.error(row, f"the sample name {name[:MAX_NAME_BYTES]!r} {problem}; rename the sample")
-        # Results get copied to disks that tell neither case nor Unicode forms apart, and nor do readers.
-        twin = names_by_folder.setdefault(unicodedata.normalize("NFKC", name).casefold(), name)
-        if twin != name:
-            raise table.error(row, f"{name!r} and {twin!r} would share a folder; spell lanes alike, or rename one")
-        lanes[name].append(row)
+    samples = []
+    with Faults() as faults:
+        for row in checked(table, schema, faults).rows:
+            with faults.noted():
+                _check_name(table, row, names_by_folder)
+            with faults.noted():
+                mates = files.claim(row, "fq1"), files.claim_if_given(row, "fq2")
+                lanes[row["sample"]].append(Lane(*mates, files.shared(row, "cram_reference")))
+                if re.search(r"[./\\]", row["primers"]) or (row["primers"] and files.exists(row["primers"])):
+                    row.cells["primers"] = str(files.shared(row, "primers"))  # else it is a preset
+                rows_of[row["sample"]].append(row)
+        for name, rows in rows_of.items():
+            with faults.noted():
+                samples.append(_sample(table, rows, lanes[name], rules))
+    _point_out_lost_mates(table, rules, samples)
+    return samples
 
-    def setting(rows: list[Row], column: str) -> str:
-        return agreed(table, rows, column, "sample") or schema["properties"][column]["default"]
 
-    return [
-        Sample(
-            name,
-            tuple(
-                Lane(files.claim(row, "fq1"), files.claim_if_given(row, "fq2"), files.shared(row, "cram_reference"))
-                for row in rows
-            ),
-            platform=setting(rows, "platform"),
-            library=setting(rows, "library"),
-            blank=setting(rows, "role") == "blank",
-            primers=agreed(table, rows, "primers", "sample") or None,
-            extra={
-                column: "; ".join(dict.fromkeys(row[column] for row in rows if row[column])) for column in other_columns
-            },
-        )
-        for name, rows in lanes.items()
-    ]
+def _with_stand_ins(table: Table) -> Table:
+    files, columns = Files(table), list(table.columns)
+    for heading in table.columns:
+        if not (column := _STAND_INS.get(plain(heading))):
+            continue
+        for row in table.rows:
+            if row[heading] and not row[column] and (READ_FILE.search(row[heading]) or files.exists(row[heading])):
+                row.cells[column] = row.cells.pop(heading)
+        if all(row[heading] in ("", "NA") for row in table.rows):
+            columns.remove(heading)
+    return Table(table.path, tuple(columns), table.rows)
+
+
+def _check_name(table: Table, row: Row, names_by_folder: dict[str, str]) -> None:
+    name = row["sample"]
+    if problem := sample_name_problem(name):
+        raise table.error(row, f"the sample name {name[:MAX_NAME_BYTES]!r} {problem}; rename the sample")
+    # Results get copied to disks that tell neither case nor Unicode forms apart, and nor do readers.
+    twin = names_by_folder.setdefault(unicodedata.normalize("NFKC", name).casefold(), name)
+    if twin != name:
+        raise table.error(row, f"{name!r} and {twin!r} would share a folder; spell lanes alike, or rename one")
+
+
+def _sample(table: Table, rows: list[Row], lanes: list[Lane], rules: dict[str, Any]) -> Sample:
+    def setting(column: str) -> Any:
+        return agreed(table, rows, column, "sample") or rules[column].get("default")
+
+    return Sample(
+        rows[0]["sample"],
+        tuple(lanes),
+        platform=setting("platform"),
+        library=setting("library"),
+        blank=setting("role") == "blank",
+        primers=setting("primers"),
+        extra={
+            column: "; ".join(dict.fromkeys(row[column] for row in rows if row[column]))
+            for column in table.columns
+            if column not in rules
+        },
+    )
+
+
+def _point_out_lost_mates(table: Table, rules: dict[str, Any], samples: list[Sample]) -> None:
+    unused = {
+        column: (row.line, cell)
+        for row in reversed(table.rows)
+        for column, cell in row.cells.items()
+        if column not in rules and READ_FILE.search(cell) and cell not in (row["fq1"], row["fq2"])
+    }
+    files = Files(table)
+    for column, (line, cell) in unused.items():
+        if files.exists(cell):
+            where = f"the column {column!r}" if column else "a column without a heading"
+            warn(f"{table.path}, line {line}: {cell} in {where} is not read; if it holds mates, call the column fq2")
+    singles = [lane.first for sample in samples for lane in sample.lanes if not lane.second]
+    if mates := named_as_mates(singles):
+        warn(f"{table.path}: {mates[0]} and {mates[1]} are named as mates; if so, give them one row, as fq1 and fq2")
 
 
 def sample_name_problem(name: str) -> str | None:
@@ -59,7 +118,7 @@ def sample_name_problem(name: str) -> str | None:
     if name.startswith((*FORMULA_STARTS, '"')):
         return f"starts with {name[0]}, which a spreadsheet would not read as text"
     if name.startswith("#"):
-        return "starts with #, so its row may be meant as a comment"
+        return "starts with # (a comment has a space after it)"
     if "{" in name or "}" in name:
         return "holds braces, which Snakemake reads as a wildcard"
     if one_line(name) != name:

@@ -9,8 +9,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from metashard.errors import MetashardError
+from metashard.errors import MetashardError, warn
 from metashard.files import atomic
+from metashard.io.faults import Faults
 from metashard.io.unpacking import MAX_LINE_LENGTH
 
 MAX_BYTES = 64 << 20
@@ -22,13 +23,15 @@ FORMULA_STARTS = ("=", "+", "-", "@")
 _DELIMITERS = "\t,;"
 _WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _NUMBER = re.compile(r"([+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d{1,3})?)\s*(%?)", re.ASCII)
+_MISSING = frozenset(("NA", "N/A", "n/a"))  # as R and people fill an empty cell
+_COMMENT = re.compile(r"\s*#[#\s]")  # but #12 may be a name
 _BREAKS = re.compile(r"[\x00-\x1f\x7f\x85\u2028\u2029]+")
 
 
 @dataclass(frozen=True, slots=True)
 class Row:
     line: int
-    cells: dict[str, str]  # without the empty ones
+    cells: dict[str, str]  # without the empty ones; the key "" has a cell without a heading
 
     def __getitem__(self, column: str) -> str:
         return self.cells.get(column, "")
@@ -45,37 +48,55 @@ class Table:
 
 
 def read_table(
-    path: Path, required: tuple[str, ...], aliases: Mapping[str, str] | None = None, optional: Iterable[str] = ()
+    path: Path,
+    required: tuple[str, ...],
+    aliases: Mapping[str, str] | None = None,
+    optional: Iterable[str] = (),
+    fallbacks: Mapping[str, str] | None = None,
 ) -> Table:
-    """Read TSV or CSV. The header is the first line that names all `required` columns.
+    """Read TSV or CSV whose header names all `required` columns.
 
-    Required and optional columns are recognised whatever their case and punctuation, and under their `aliases`
-    (alias -> column). Other columns keep their heading as typed. Cells are text, stripped of outer spaces.
+    Required and optional columns are recognised whatever their case and punctuation, under their `aliases`
+    (alias -> column), and, if they have no other heading, under their `fallbacks`. Other columns keep their heading
+    as typed. Cells are text, stripped of outer spaces.
     """
-    known = {_plain(column): column for column in (*required, *optional)}
-    known |= {_plain(alias): column for alias, column in (aliases or {}).items()}
+    known = {plain(column): column for column in (*required, *optional)}
+    known |= {plain(alias): column for alias, column in (aliases or {}).items()}
+    spare = {plain(heading): column for heading, column in (fallbacks or {}).items()}
     lines = _lines(path)
-    titles, delimiter, header_line = _find_header(path, lines, required, known)
-    records = _records(path, itertools.chain([header_line], lines), delimiter, titles)
+    head = list(itertools.islice(lines, MAX_TITLE_LINES + 1))
+    titles, delimiter = _find_header(path, head, required, spare | known)
+    records = _records(path, itertools.chain(head[titles:], lines), delimiter, titles)
     _, headings = next(records)
-    columns = [known.get(_plain(heading), heading) for heading in headings]
-    named = tuple(filter(None, columns))
-    if len(named) > MAX_COLUMNS:
+    columns = [known.get(plain(heading), heading) for heading in headings]
+    if sum(map(bool, columns)) > MAX_COLUMNS:
         raise MetashardError(f"{path}: more than {MAX_COLUMNS:,} columns; remove those that are not needed")
+    for heading, column in spare.items():
+        if column not in columns:
+            columns = [column if plain(other) == heading else other for other in columns]
+    named = tuple(filter(None, columns))
     if len(set(named)) < len(named):
         twice = next(column for column in named if named.count(column) > 1)
         raise MetashardError(f"{path}, line {titles + 1}: two columns mean {twice!r}; remove or rename one")
+    may_be_missing = set(known.values()) - {"sample"}  # a sample may well be called NA
     table = Table(path, named, [])
-    for line, cells in records:
-        is_comment = cells[0].startswith("#") and not any(cells[1:])
-        if is_comment or cells == headings:  # joined sheets repeat their header
-            continue
-        row = Row(line, {column: cell for column, cell in zip(columns, cells) if column and cell})
-        if any(cells[len(columns) :]):
-            raise table.error(row, f"more cells than headings; put a cell that holds {delimiter!r} in double quotes")
-        if len(table.rows) == MAX_ROWS:
-            raise MetashardError(f"{path}: more than {MAX_ROWS:,} rows; split the table")
-        table.rows.append(row)
+    with Faults() as faults:
+        for line, cells in records:
+            if cells == headings or (cells[0].startswith("#") and not any(cells[1:])):  # joined sheets repeat headers
+                continue
+            filled = ((column, cell) for column, cell in zip(columns, cells) if cell)
+            row = Row(line, {key: cell for key, cell in filled if cell not in _MISSING or key not in may_be_missing})
+            if cells[0].startswith("#") and (len(cells) != len(columns) or _COMMENT.match(cells[0])):
+                if not _COMMENT.match(cells[0]):
+                    warn(f"{path}, line {line}: starts with #, so it is skipped as a comment")
+            elif any(cells[len(columns) :]):
+                faults.add(
+                    table.error(row, f"more cells than headings; put a cell with {delimiter!r} in double quotes")
+                )
+            elif len(table.rows) == MAX_ROWS:
+                raise MetashardError(f"{path}: more than {MAX_ROWS:,} rows; split the table")
+            elif row.cells:
+                table.rows.append(row)
     return table
 
 
@@ -112,7 +133,8 @@ def _format_cell(value: object) -> str:
     return f"'{text}" if is_risky or text == '"' else text
 
 
-def _plain(heading: str) -> str:
+def plain(heading: str) -> str:
+    """Without case, spaces and punctuation."""
     return re.sub(r"[\W_]+", "", heading).casefold()
 
 
@@ -139,35 +161,44 @@ def _read_text(path: Path) -> str:
         raise MetashardError(f"{path}, line {line}: not UTF-8 text; save the table as 'CSV UTF-8'") from None
 
 
-def _find_header(
-    path: Path, lines: Iterator[str], required: tuple[str, ...], known: dict[str, str]
-) -> tuple[int, str, str]:
-    """Consume `lines` up to the header; give the number of lines above it, the delimiter and the header."""
-    fewest_missing = list(required)
-    for titles, line in enumerate(itertools.islice(lines, MAX_TITLE_LINES + 1)):
-        for delimiter in sorted(_DELIMITERS, key=line.count, reverse=True):
-            headings = {known.get(_plain(heading)) for heading in line.split(delimiter, MAX_COLUMNS)}
-            missing = [column for column in required if column not in headings]
-            if not missing:
-                return titles, delimiter, line
-            fewest_missing = min(fewest_missing, missing, key=len)
-    raise MetashardError(
-        f"{path}: no column {' or '.join(map(repr, fewest_missing))}; the table needs a header line with "
-        f"{', '.join(required)}, separated by tabs, commas or semicolons"
+def _find_header(path: Path, head: list[str], required: tuple[str, ...], known: dict[str, str]) -> tuple[int, str]:
+    """The number of lines above the header, and the delimiter. A title or a comment may name some columns too."""
+    candidates = []
+    for titles, line in enumerate(head):
+        for delimiter in _DELIMITERS:
+            found = {known.get(plain(heading)) for heading in line.split(delimiter, MAX_COLUMNS)} - {None}
+            missing = [column for column in required if column not in found]
+            merit = -len(missing), len(found), not _COMMENT.match(line), -titles, line.count(delimiter)
+            candidates.append((merit, missing, titles, delimiter))
+    _, missing, titles, delimiter = max(
+        candidates, key=lambda candidate: candidate[0], default=((), [*required], 0, "")
     )
+    if missing or not head:
+        raise MetashardError(
+            f"{path}: no column {' or '.join(map(repr, missing))}; the table needs a header line with "
+            f"{', '.join(required)}, separated by tabs, commas or semicolons"
+        )
+    return titles, delimiter
 
 
 def _records(path: Path, lines: Iterable[str], delimiter: str, titles: int) -> Iterator[tuple[int, list[str]]]:
+    """The header and the rows, each with the number of its first line."""
+    start = titles + 1
+
+    def without_comments() -> Iterator[str]:
+        """A comment's quotes need not be balanced. A line within a quoted cell is no comment."""
+        for number, line in enumerate(lines, titles + 1):
+            yield "" if number == start > titles + 1 and _COMMENT.match(line) else line
+
     # Strict, or a stray quote would silently swallow the rows below it.
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    line = titles + 1
+    reader = csv.reader(without_comments(), delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
         for record in reader:
             if any(cells := [cell.strip() for cell in record]):
-                yield line, cells
-            line = titles + reader.line_num + 1
+                yield start, cells
+            start = titles + reader.line_num + 1
     except csv.Error as error:
         raise MetashardError(
-            f"{path}, line {line}: unbalanced quotes or an overlong cell ({error}); "
+            f"{path}, line {start}: unbalanced quotes or an overlong cell ({error}); "
             "put the whole cell in double quotes and double those inside it"
         ) from None
