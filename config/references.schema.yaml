@@ -22,6 +22,9 @@ properties:
   intervals:
     description: A BED file; only these stretches are used.
     type: string
+  bytes:
+    description: START-END of whole records in an uncompressed FASTA file, as `metashard references` writes it.
+    type: string
   max_divergence:
     description: The share of bases in which a member of the species may differ from this genome.
     type: number

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from metashard.cli import main
 from metashard.io import accessions
-from metashard.io.genomes import read_genome
 from metashard.io.reference_table import read_references
+from metashard.io.sorted_fasta import read_reference
 from simulate.flatfiles import flatfile
 
 DNA = ">a\nACGT\n"
@@ -83,7 +83,7 @@ def test_a_fasta_of_many_species_is_split(monkeypatch, capsys):
     monkeypatch.setattr(accessions, "_BLOCK_BYTES", 5)
     mixed = ">V00654.1\nAA\n>NC_000845.1\nCC\n>X00001.1\nGG\n>NC_006853.1\nTT\n"
     references = draft({"g/mito.fa": mixed, "map": ACCESSION2TAXID}, "--taxids", "map")
-    assert {each.taxon: list(read_genome(each.files[0])) for each in references} == {
+    assert {each.taxon: list(read_reference(each.files[0])) for each in references} == {
         "9823": [("NC_000845.1", 0, b"CC")],
         "9913": [("V00654.1", 0, b"AA"), ("NC_006853.1", 0, b"TT")],
     }

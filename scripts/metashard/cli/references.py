@@ -5,7 +5,13 @@ from metashard.io.reference_draft import draft_references
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("folder", type=Path, metavar="FOLDER", help="genomes, or an unzipped NCBI Datasets package")
+    parser.add_argument(
+        "source",
+        type=Path,
+        metavar="FILE_OR_FOLDER",
+        help="a FASTA file of many taxa, a folder of genomes, or an unzipped NCBI Datasets package",
+    )
+    parser.add_argument("--taxonomy", type=Path, metavar="PATH", help="resolves the names in the headers")
     parser.add_argument(
         "--taxids",
         type=Path,
@@ -18,5 +24,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    count = draft_references(arguments.folder, arguments.taxids, arguments.output)
+    count = draft_references(arguments.source, arguments.taxids, arguments.output, arguments.taxonomy)
     print(f"{arguments.output}: {count} genome{'s' * (count != 1)}")

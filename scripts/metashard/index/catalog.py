@@ -25,10 +25,11 @@ def choose_genomes(
         genome.used = False
         by_species[taxonomy.species_of(genome.taxid)].setdefault(genome.content, genome)
     for distinct in by_species.values():
-        members = list(distinct.values())
+        markers = [genome for genome in distinct.values() if genome.kind == "marker"]  # one base may decide: keep all
+        members = [genome for genome in distinct.values() if genome.kind != "marker"]
         if len(members) > limit:
             members = _most_different(members, list(map(signature_of, members)), limit)
-        for genome in members:
+        for genome in members + markers:
             genome.used = True
 
 

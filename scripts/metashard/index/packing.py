@@ -16,7 +16,7 @@ from metashard.index.kernels import sorting
 from metashard.index.manifest import Genome
 from metashard.index.mask import united, write_keys
 from metashard.io.entries import Reference
-from metashard.io.genomes import read_genome
+from metashard.io.sorted_fasta import read_reference
 from metashard.io.store import Block, write_store
 from metashard.settings import Settings
 
@@ -49,9 +49,9 @@ def pack_batch(
     with write_store(packed, "packed genomes", origin) as planes_file:
         with write_store(annotation, "annotation", origin) as annotation_file:
             for number, reference in enumerate(references):
-                source = sources.describe(sources.files_of(reference), reference.taxon)
+                source = sources.describe_reference(reference)
                 genome = pack_genome(reference)
-                marks, keys, signature = mark_genome(genome, settings)
+                marks, keys, signature = mark_genome(genome, settings, reference.kind == "marker")
                 overpopulated.append(keys)
                 first_blocks.append(len(planes_file.blocks))
                 for start in range(0, len(marks), SLICE_WORDS):
@@ -104,7 +104,7 @@ def pack_genome(reference: Reference) -> PackedGenome:
 
     for file in reference.files:
         last = None
-        for name, offset, letters in read_genome(file):
+        for name, offset, letters in read_reference(file):
             if (name, offset) != last:
                 text.extend(b"N" * (-len(text) % 64))
                 names.append(name)
@@ -122,11 +122,13 @@ def pack_genome(reference: Reference) -> PackedGenome:
     return PackedGenome(np.frombuffer(planes, np.int64, 3 * words).reshape(-1, 3), names, starts, lengths, offsets)
 
 
-def mark_genome(genome: PackedGenome, settings: Settings) -> tuple[I64, I64, I64]:
+def mark_genome(genome: PackedGenome, settings: Settings, is_marker: bool = False) -> tuple[I64, I64, I64]:
     """The feature marks (words, 2), the overpopulated keys, and the smallest keys as a signature."""
     sketch = settings.sketch
     marks = np.zeros((len(genome.planes) - 1, 2), np.int64)
     _mark_features(genome.planes, len(genome.starts), genome.starts, genome.lengths, sketch, marks)
+    if is_marker:  # its records are alike without being repeats
+        return marks, np.zeros(0, np.int64), np.zeros(0, np.int64)
     overpopulated = []
     for first, ends, index, _ in sorted_entries(genome.planes, marks, sketch.kmer_length, _SORTED_AT_ONCE):
         if first == 0:

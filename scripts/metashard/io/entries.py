@@ -28,6 +28,7 @@ class Sample:
 class ReferenceFile:
     path: Path
     intervals: Path | None = None  # BED; only these stretches of the file are used
+    byte_range: tuple[int, int] | None = None  # half-open; whole records of a plain FASTA file of many taxa
 
 
 @dataclass(frozen=True)

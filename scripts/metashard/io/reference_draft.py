@@ -1,4 +1,4 @@
-"""A reference table from a folder of downloaded genomes."""
+"""A reference table from a folder of downloaded genomes, or from a FASTA file of many taxa."""
 
 import itertools
 import re
@@ -8,26 +8,27 @@ from pathlib import Path
 from typing import NamedTuple
 
 from metashard.errors import MetashardError, warn
-from metashard.files import key_of
 from metashard.io.accessions import (
     ASSEMBLY_ACCESSION,
     Assembly,
     is_accession2taxid,
-    read_accession2taxid,
     read_assembly_summary,
     read_data_report,
-    sequence_accession,
 )
 from metashard.io.drafts import files_under, path_cell, refuse_to_replace, stem_and_suffix
-from metashard.io.entries import ReferenceFile
-from metashard.io.fasta import Block
-from metashard.io.flatfiles import record_taxids
-from metashard.io.genomes import genome_format, read_genome
+from metashard.io.genomes import genome_format, record_taxids
+from metashard.io.header_taxa import names_in, stated_taxid, taxids_of
+from metashard.io.sorted_fasta import group_records, list_records, write_sorted
 from metashard.io.tables import write_table
+from metashard.io.unpacking import first_bytes
 
 _FASTA_SUFFIXES = (".fa", ".fna", ".fas", ".fasta", ".fsa")
 _FLAT_SUFFIXES = (".gb", ".gbk", ".gbff", ".genbank", ".embl")
 _GENES = re.compile(r"(^|_)(cds|rna)(_from_genomic)?$")  # NCBI puts these beside a genome
+_NAMES_SHOWN = 10
+_TAXIDS_HINT = (
+    "--taxids assembly_summary.txt, nucl_gb.accession2taxid.gz or, for draft assemblies, nucl_wgs.accession2taxid.gz"
+)
 
 
 class _Row(NamedTuple):
@@ -35,19 +36,28 @@ class _Row(NamedTuple):
     taxid: str = ""
     name: str = ""
     assembly: str = ""
+    kind: str = ""
+    bytes: str = ""
 
 
-def draft_references(folder: Path, taxid_tables: list[Path], table: Path) -> int:
+def draft_references(source: Path, taxid_tables: list[Path], table: Path, dump: Path | None = None) -> int:
     refuse_to_replace(table)
     parts_folder = table.parent.resolve() / f"{table.stem}.parts"
-    files = [file for file in files_under(folder) if not file.is_relative_to(parts_folder)]
-    assemblies, loose = _find_genomes(files)
+    if not source.exists():
+        raise MetashardError(f"{source}: no such file or folder; give a FASTA file, or a folder of genomes")
+    if source.is_file():
+        files = [source.parent.resolve() / source.name]
+        assemblies, loose = _find_genomes(files)
+        loose = [] if assemblies else files  # whatever its suffix
+    else:
+        files = [file for file in files_under(source) if not file.is_relative_to(parts_folder)]
+        assemblies, loose = _find_genomes(files)
     sequence_tables = [path for path in taxid_tables if is_accession2taxid(path)]
     summaries = [read_assembly_summary(path) for path in taxid_tables if path not in sequence_tables]
     packaged = _packaged_assemblies(files, assemblies)
     if not assemblies and not loose:
         raise MetashardError(
-            f"{folder}: no files ending in {', '.join(_FASTA_SUFFIXES + _FLAT_SUFFIXES)} in or below it"
+            f"{source}: no files ending in {', '.join(_FASTA_SUFFIXES + _FLAT_SUFFIXES)} in or below it"
         )
 
     known = _look_up(assemblies, itertools.chain(packaged, *summaries))
@@ -55,12 +65,20 @@ def draft_references(folder: Path, taxid_tables: list[Path], table: Path) -> int
     for accession, members in assemblies.items():
         _, taxid, organism = known.get(accession, ("", "", ""))
         rows += [_Row(file, taxid, organism, accession) for file in members]
-    rows = sorted(_with_taxids_of_sequences(rows, sequence_tables, parts_folder))
+    rows = list(map(_with_own_taxid, rows))
+    unread = {row for row in rows if not row.taxid and (sequence_tables or dump or _states_taxid(row.path))}
+    rows = [row for row in rows if row not in unread]
+    rows = sorted([*rows, *(_by_headers(sorted(unread), sequence_tables, dump, parts_folder) if unread else [])])
 
     if unknown := [row.path for row in rows if not row.taxid]:
-        warn(f"no taxid for {len(unknown)} of {len(rows)} files, such as {unknown[0]}; fill them in, or use --taxids")
-    write_table(table, _Row._fields, [(path_cell(row.path, table), *row[1:]) for row in rows])
-    return len({row.assembly or row.path for row in rows})
+        remedy = f"give --taxonomy for names in the headers, or {_TAXIDS_HINT}"
+        if source.is_file():
+            raise MetashardError(f"{source}: no taxon found for any of its sequences; {remedy}")
+        warn(f"no taxid for {len(unknown)} of {len(rows)} files, such as {unknown[0]}; fill them in, {remedy}")
+    cells = {path: path_cell(path, table) for path in {row.path for row in rows}}
+    columns = _Row._fields if any(row.bytes for row in rows) else _Row._fields[:4]
+    write_table(table, columns, [(cells[row.path], *row[1 : len(columns)]) for row in rows])
+    return len({row.assembly or (row.path, row.bytes) for row in rows})
 
 
 def _find_genomes(files: list[Path]) -> tuple[dict[str, list[Path]], list[Path]]:
@@ -115,50 +133,46 @@ def _digits(accession: str) -> str:
     return accession[4:13]
 
 
-def _with_taxids_of_sequences(rows: list[_Row], tables: list[Path], parts_folder: Path) -> Iterator[_Row]:
-    """Fill in missing taxids from the records themselves or their accessions."""
-    accessions: dict[_Row, set[str]] = {}
-    for row in rows:
-        if row.taxid:
+def _with_own_taxid(row: _Row) -> _Row:
+    own = set() if row.taxid or genome_format(row.path) == "FASTA" else record_taxids(row.path)
+    return row._replace(taxid=own.pop()) if len(own) == 1 else row
+
+
+def _states_taxid(path: Path) -> bool:
+    return bool(stated_taxid(first_bytes(path, 4096).lstrip().partition(b"\n")[0].decode(errors="replace")))
+
+
+def _by_headers(rows: list[_Row], tables: list[Path], dump: Path | None, parts_folder: Path) -> Iterator[_Row]:
+    """A file of one taxon keeps its row. Any other is sorted by taxon, and gets rows for ranges of that copy."""
+    records_of = [list_records(row.path) for row in rows]
+    all_taxids, taxonomy = taxids_of([record.header for records in records_of for record in records], tables, dump)
+    remaining = iter(all_taxids)
+    for row, records in zip(rows, records_of):
+        taxids = list(itertools.islice(remaining, len(records)))
+        groups = group_records(records, taxids)
+        if not groups:
             yield row
-        elif genome_format(row.path) != "FASTA" and len(own := record_taxids(row.path)) == 1:
-            yield row._replace(taxid=own.pop())
-        elif tables:
-            contigs = (contig for contig, offset, _ in read_genome(ReferenceFile(row.path)) if offset == 0)
-            accessions[row] = set(map(sequence_accession, contigs))
+        elif len(groups) == 1 and len(groups[0].records) == len(records) and not groups[0].kind:
+            yield row._replace(taxid=str(groups[0].taxid))
+        elif len(set(taxids)) == 1 and (row.assembly or len(records) == 1):
+            yield row._replace(taxid=str(taxids[0]))
         else:
-            yield row
-    wanted = set().union(*accessions.values()) - {""}
-    taxids: dict[str, str] = {}
-    for table in tables:
-        taxids |= read_accession2taxid(table, wanted - taxids.keys())
-    for row, own_accessions in accessions.items():
-        found = {taxids.get(accession, "") for accession in own_accessions}
-        if len(found) == 1:
-            yield row._replace(taxid=found.pop())
-        else:
-            yield from _split(row.path, taxids, parts_folder)
+            copy, ranges = write_sorted(row.path, records, groups, parts_folder)
+            _list_unresolved(row.path, [record.header for record, taxid in zip(records, taxids) if not taxid], copy)
+            stem = stem_and_suffix(row.path)[0]
+            for (taxid, kind, members), (start, end) in zip(groups, ranges):
+                name = taxonomy[taxid].name if taxonomy else taxid
+                source = stem if kind or len(members) > 1 else records[members[0]].header.partition(" ")[0][:80]
+                yield _Row(copy, str(taxid), f"{name} ({source})", "", kind, f"{start}-{end}")
 
 
-def _split(file: Path, taxids: dict[str, str], parts_folder: Path) -> Iterator[_Row]:
-    """Copy each taxon's sequences to a file of its own. With BED files, each taxon would read the whole file again."""
-
-    def taxid_of(block: Block) -> str:
-        return taxids.get(sequence_accession(block[0]), "")
-
-    stem = stem_and_suffix(file)[0]
-    folder = parts_folder / f"{stem}.{key_of(file)[:6]}"
-    folder.mkdir(parents=True, exist_ok=True)
-    parts: dict[str, Path] = {}
-    unknown = []
-    for taxid, blocks in itertools.groupby(read_genome(ReferenceFile(file)), taxid_of):
-        if not taxid:
-            unknown += [contig for contig, offset, _ in blocks if offset == 0]
-            continue
-        mode = "ab" if taxid in parts else "wb"
-        with parts.setdefault(taxid, folder / f"{taxid}.fa").open(mode) as part:
-            for contig, offset, bases in blocks:
-                part.write(b"%s%s\n" % (b"" if offset else f">{contig}\n".encode(), bases))
-    if unknown:
-        warn(f"{file}: no taxid for {len(unknown)} of its sequences, such as {unknown[0]!r}; they are left out")
-    return (_Row(part, taxid, f"{stem} {taxid}") for taxid, part in parts.items())
+def _list_unresolved(file: Path, headers: list[str], copy: Path) -> None:
+    if not headers:
+        return
+    names = [next(iter(names_in(header)), header.partition(" ")[0]) for header in headers]
+    write_table(listing := copy.with_suffix(".unresolved.tsv"), ("name", "header"), sorted(zip(names, headers)))
+    examples = ", ".join(repr(name[:80]) for name in list(dict.fromkeys(names))[:_NAMES_SHOWN])
+    warn(
+        f"{file}: no taxid for {len(headers):,} of its sequences, such as {examples}; they are left out, and "
+        f"listed in {listing}. To resolve more, give a newer --taxonomy, or {_TAXIDS_HINT}"
+    )
