@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from functools import cache
 
 import numpy as np
+from Bio.Data.IUPACData import ambiguous_dna_values
 from metashard.bits.layout import KEY_BITS
 from references.plain_reads import FILLER, LETTERS, reverse_complement
 
@@ -80,6 +81,12 @@ def read_features(bases, k, size, window):
 class Genome:
     def __init__(self, contigs, k, size, window, max_locations):
         self.text, self.starts = laid_out(contigs)
+        self.codes = {}  # the bases that an IUPAC code includes, by position
+        for first, contig in zip(self.starts, contigs):
+            for at, letter in enumerate(contig.upper()):
+                is_gap = letter == "N" and contig.upper().count("N", at // 64 * 64, at // 64 * 64 + 64) > 8
+                if letter in "RYKMSWBDHVN" and not is_gap:
+                    self.codes[first + at] = ambiguous_dna_values[letter]
         self.features = {}  # key and strand, by position
         stride = window - k + 1
         for first, contig in zip(self.starts, contigs):
@@ -99,7 +106,8 @@ class Genome:
         for word in range(1, words - 1):
             near = range(64 * word - 64, 64 * word + 128)
             repeated, unique = self.repeated.intersection(near), self.indexed.intersection(near) - self.repeated
-            flags[word] = self.text[near.start : near.stop].isupper() and len(unique) > 3 * len(repeated)
+            has_gap = any(sum(map(str.islower, self.text[at : at + 64])) > 8 for at in near[::64])
+            flags[word] = not has_gap and len(unique) > 3 * len(repeated)
         if sum(flags) < 0.1 * words:
             return [not self.text[64 * word : 64 * word + 64].islower() for word in range(words)]
         return flags

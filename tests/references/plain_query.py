@@ -24,10 +24,11 @@ class Candidate(NamedTuple):
     strand: int = 0
     differences: int = 0
     span: int = 0
+    clue: int = 0
 
     @property
     def rank(self):
-        low_bits = self.differences << layout.DIFFERENCES_SHIFT | self.span
+        low_bits = self.clue << layout.CLUE_SHIFT | self.differences << layout.DIFFERENCES_SHIFT | self.span
         return self.hits << layout.HITS_SHIFT | self.tie_break << layout.TIE_SHIFT | low_bits
 
     @property
@@ -46,6 +47,7 @@ def candidates_in(block):
             place & 1,
             rank >> layout.DIFFERENCES_SHIFT & FIELD_MASK,
             rank & FIELD_MASK,
+            rank >> layout.CLUE_SHIFT & 7,
         )
         for rank, place in block["rows"].reshape(-1, 2).tolist()
     ]
@@ -91,6 +93,7 @@ def edit_distance(read, reference):
 class Query:
     def __init__(self, genomes, sketch, slots, salts, keep):
         self._texts = [BEYOND_ENDS + genome.text.upper() + BEYOND_ENDS for genome in genomes]
+        self._codes = [genome.codes for genome in genomes]
         self._index, self._sketch = index_of(genomes), sketch
         self._slots, self._salts, self._keep = slots.tolist(), salts.tolist(), keep
 
@@ -158,6 +161,7 @@ class Query:
         return candidate._replace(
             position=max(left, 0),
             differences=sum(self._differences(bases, genome, at) for bases, at in reads),
+            clue=self._clue(read, genome, start),
             span=min(right - left, FIELD_MASK) if len(placed) == len(reads) else 0,
         )
 
@@ -165,9 +169,46 @@ class Query:
         most = 3 * sum(map(str.isupper, read)) // 8
         if start is None:
             return most if len(read) >= 32 else 0
-        if (count := mismatches(read, self._reference(genome, start, len(read)))) <= 2:
-            return count
-        return min(edit_distance(read, self._reference(genome, start - BAND // 2, len(read) + BAND)), most)
+        stretch = self._reference(genome, start, len(read))
+        included = sum(
+            base in self._codes[genome].get(start + at, "") and base != other
+            for at, (base, other) in enumerate(zip(read, stretch))
+        )
+        if (count := mismatches(read, stretch)) <= 2:
+            return count - included
+        if (distance := self._distance(read, genome, start)) < count and len(read) >= 12:
+            ends = [self._end_diagonal(read[at : at + 6], genome, start + at, distance) for at in (0, len(read) - 6)]
+            gap = abs(ends[0] - ends[1])
+            distance -= gap - 1 if 1 < gap <= distance else 0
+        return min(max(distance - included, 0), most)
+
+    def _distance(self, read, genome, start):
+        return edit_distance(read, self._reference(genome, start - BAND // 2, len(read) + BAND))
+
+    def _end_diagonal(self, end, genome, start, distance):
+        shifts = [0, *range(-min(distance, 15), min(distance, 15) + 1)]
+        return next((shift for shift in shifts if not mismatches(end, self._reference(genome, start + shift, 6))), 0)
+
+    def _clue(self, read, genome, start):
+        stretch = self._reference(genome, start, len(read))
+        changes = [other + base for base, other in zip(read, stretch) if base != other and base.isupper()]
+        if len(changes) > 2 and self._distance(read, genome, start) < len(changes):
+            if len(read) != layout.PIECE_BASES:
+                return layout.NO_CLUE
+
+            def diagonal(at):
+                probe = read[at : at + 32].upper()
+                return min(
+                    range(-16, 16), key=lambda to: mismatches(probe, self._reference(genome, start + at + to, 32))
+                )
+
+            return layout.NO_CLUE if diagonal(64) == diagonal(96) else layout.SHIFTED
+        if not changes:
+            return layout.NO_CLUE
+        kinds = dict.fromkeys(("CT", "GA"), layout.DEAMINATION) | dict.fromkeys(
+            ("TC", "AG"), layout.REVERSE_DEAMINATION
+        )
+        return kinds.get(changes[planes_of(read)[0][0].bit_count() % len(changes)], layout.TRANSVERSION)
 
     def _rescue(self, read, genome, first):
         """The first place, in the kernel's order, where 8 bases of a probe match exactly and the probe is good."""

@@ -26,7 +26,16 @@ def awkward_contigs(rng):
     repeat = dna(rng, 130)
     parts = [dna(rng, rng.randrange(300, 1100)) for _ in range(9)]
     parts += [repeat, repeat, reverse_complement(repeat), edited(rng, repeat, 0.03), dna(rng, 37) * 30]
-    parts += ["A" * 150, "CA" * 90, "N" * 200, "N", "RYK", dna(rng, 100).lower(), "ACGU" * 12]
+    parts += [
+        "A" * 150,
+        "CA" * 90,
+        "N" * 200,
+        "N",
+        "RYK",
+        *(dna(rng, 30) + code for code in "MSWBDHVNry"),
+        dna(rng, 100).lower(),
+        "ACGU" * 12,
+    ]
     rng.shuffle(parts)
     return ["".join(parts), *(dna(rng, length) for length in (1, 12, 31, 64, 127, 128, 700)), "N" * 64, dna(rng, 320)]
 

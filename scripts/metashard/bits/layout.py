@@ -41,15 +41,19 @@ BAND = 32
 BATCH = 16  # pieces that pass through the stages of a query together
 
 # A candidate is two words.
-#   rank:  hits << 52 | tie-break << 24 | differences << 12 | span   (span 0: a mate was not found)
+#   rank:  hits << 52 | tie-break << 27 | clue << 24 | differences << 12 | span   (span 0: a mate was not found)
 #   place: genome << 36 | position << 1 | strand
 HITS_SHIFT = 52
-TIE_SHIFT = 24
+TIE_SHIFT = 27
+CLUE_SHIFT = 24
 DIFFERENCES_SHIFT = 12
 FIELD_MASK = 4095
 MAX_HITS = 2047
 GENOME_SHIFT = 36
 MAX_CANDIDATES = 64
+# A clue tells sequencing errors from variants. Without a gap, it is the kind of one mismatch that is drawn by lot.
+# For a long read's piece with gaps, it says whether two neighbouring stretches of 32 bases lie on different diagonals.
+NO_CLUE, TRANSVERSION, DEAMINATION, REVERSE_DEAMINATION, SHIFTED, CLUES = range(6)
 
 
 class Sketch(NamedTuple):
@@ -75,6 +79,14 @@ class Intervals(NamedTuple):
     owned_starts: I64  # in the shard; the first and last interval of a genome own its overhang too
     owned_ends: I64
     genomes: I64  # -1: not in use
+
+
+class Reference(NamedTuple):
+    """A shard's sequence. Its planes hold an arbitrary base at each IUPAC code."""
+
+    planes: I64
+    code_count: int
+    codes: I64  # ascending: position << 4 | a bit for each base that the code includes
 
 
 class Genomes(NamedTuple):

@@ -42,7 +42,7 @@ class ShardQuery:
         marks = block["marks"] if "marks" in block else with_features(block, self._sketch)["marks"]
         arguments = pieces, marks, *self._arguments, found, runs
         if self._method == "align":
-            return _cut(table, _query_align(*arguments, cells, self._shard.sequence, table))
+            return _cut(table, _query_align(*arguments, cells, self._shard.reference, table))
         return _cut(table, _query_hits(*arguments, table))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from metashard.bits.layout import I32, I64, U8, Genomes, Index, Sketch
 from metashard.index.catalog import main_assembly
-from metashard.index.kinds import kinds_of
+from metashard.index.kinds import KINDS, kinds_of
 from metashard.index.manifest import Manifest
 from metashard.index.mask import read_mask
 from metashard.index.shards import Shard, load_shard
@@ -55,12 +55,16 @@ class OpenDatabase:
 
     @cached_property
     def main_genomes(self) -> list[int]:
-        """For each species."""
-        assemblies = ([self.genomes[at] for at in members] for members in self.genomes_of_species)
-        return [
-            members[genomes.index(main_assembly(genomes))]
-            for members, genomes in zip(self.genomes_of_species, assemblies)
-        ]
+        """For each species, among its references of the most telling kind."""
+        mains = []
+        for members in self.genomes_of_species:
+            if len(members) > 1:
+                kind = min((self.kinds[at] for at in members), key=KINDS.index)
+                members = [at for at in members if self.kinds[at] == kind]
+                genomes = [self.genomes[at] for at in members]
+                members = [members[genomes.index(main_assembly(genomes))]]
+            mains.append(members[0])
+        return mains
 
     def slots(self, method: str) -> Genomes:
         """Under `align` a species has two slots: its main assembly, and the best of its others."""

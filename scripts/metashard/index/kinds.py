@@ -2,12 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
 
 from metashard.index.manifest import Genome
+from metashard.io.entries import Reference
+from metashard.io.headers import read_headers
 from metashard.io.taxonomy import Taxonomy
 
-MAX_PART_BASES = 3_000_000  # the largest plant mitochondria and megaplasmids
+KINDS = ("genome", "organelle", "marker", "plasmid")  # those that tell most of a species first
 MAX_MARKER_BASES = 5_000  # a ribosomal operon
 ANIMAL_MITOCHONDRION = range(11_000, 26_000)  # bases
 PLASTID = range(105_000, 220_000)
@@ -15,34 +16,41 @@ SMALLEST_PROKARYOTE = 110_000  # Nasuia deltocephalinicola has 112 kbp
 MAX_PLASMID_SHARE = 0.25  # of the species' largest reference
 _WORDS = {
     "organelle": re.compile(r"mitochondri(on|al dna|al genome)|chloroplast\b|plastid\b|apicoplast|^chrm(t)?\b|^mt\b"),
-    "plasmid": re.compile(r"plasmid"),
+    "plasmid": re.compile(r"plasmid(?!-)"),
 }
 
 
-def named_kind(headers: Iterable[str]) -> str | None:
+def named_kind(reference: Reference) -> str | None:
     """The kind that every header names."""
-    named = {next((kind for kind, words in _WORDS.items() if words.search(text.lower())), None) for text in headers}
-    return named.pop() if len(named) == 1 else None
+    named = set()
+    for header in (text.lower() for file in reference.files for text in read_headers(file.path)):
+        named.add(next((kind for kind, words in _WORDS.items() if words.search(header)), None))
+        if None in named or len(named) > 1:
+            return None
+    return next(iter(named), None)
 
 
 def kinds_of(genomes: list[Genome], taxonomy: Taxonomy) -> list[str]:
+    clades = {
+        taxid: {taxonomy[above].name for above in taxonomy.lineage(taxid)}  # by name, as GTDB has no taxids
+        for taxid in {genome.taxid for genome in genomes if not genome.kind}
+    }
     largest: dict[int, int] = defaultdict(int)
     species = {taxid: taxonomy.species_of(taxid) for taxid in {genome.taxid for genome in genomes}}
     for genome in genomes:
         largest[species[genome.taxid]] = max(largest[species[genome.taxid]], genome.bases)
     return [
-        genome.kind or genome.named_kind or _by_size(genome, taxonomy, largest[species[genome.taxid]])
-        for genome in genomes
+        genome.kind or _inferred(genome, clades[genome.taxid], largest[species[genome.taxid]]) for genome in genomes
     ]
 
 
-def _by_size(genome: Genome, taxonomy: Taxonomy, largest: int) -> str:
+def _inferred(genome: Genome, clades: set[str], largest: int) -> str:
     """A small eukaryotic reference is part of a nuclear genome, unless it is one molecule of an organelle's size."""
-    if genome.bases > MAX_PART_BASES:
-        return "genome"
-    clades = {taxonomy[taxid].name for taxid in taxonomy.lineage(genome.taxid)}  # by name, as GTDB has no taxids
-    if clades & {"Bacteria", "Archaea", "Eukaryota"} and genome.bases <= MAX_MARKER_BASES:
+    is_cellular = clades & {"Bacteria", "Archaea", "Eukaryota"}
+    if is_cellular and genome.bases <= MAX_MARKER_BASES and genome.named_kind != "plasmid":
         return "marker"
+    if genome.named_kind:
+        return genome.named_kind
     if clades & {"Bacteria", "Archaea"}:
         return "plasmid" if genome.bases < max(SMALLEST_PROKARYOTE, MAX_PLASMID_SHARE * largest) else "genome"
     sizes = PLASTID if "Viridiplantae" in clades else ANIMAL_MITOCHONDRION

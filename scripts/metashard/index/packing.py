@@ -11,8 +11,10 @@ from metashard.bits.compiled import kernel
 from metashard.bits.layout import I64, POSITION_BITS, REMAINDER_BITS, SLACK
 from metashard.errors import MetashardError
 from metashard.index import sources
+from metashard.index.codes import codes_in
 from metashard.index.entries import sorted_entries
 from metashard.index.kernels import sorting
+from metashard.index.kinds import named_kind
 from metashard.index.manifest import Genome
 from metashard.index.mask import united, write_keys
 from metashard.io.entries import Reference
@@ -25,6 +27,7 @@ SIGNATURE_SIZE = 256
 MAX_GENOME_BASES = 1 << POSITION_BITS
 _SORTED_AT_ONCE = 1 << 26
 _TEXT_BYTES = 1 << 20
+_PADDING = b"X"  # unsure, and unlike N no code for any base
 
 _pack_text = kernel(planes.pack_text)
 _mark_features = kernel(sketch.mark_features)
@@ -39,6 +42,7 @@ class PackedGenome:
     starts: I64  # of each contig in the planes
     lengths: I64
     offsets: I64  # of each contig in its sequence, where a BED file cuts one
+    codes: I64  # as in layout.Reference
 
 
 def pack_batch(
@@ -56,12 +60,16 @@ def pack_batch(
                 first_blocks.append(len(planes_file.blocks))
                 for start in range(0, len(marks), SLICE_WORDS):
                     part = slice(start, min(start + SLICE_WORDS, len(marks)))
-                    planes_file.add({"sequence": _without_unsure(genome.planes[part]), "marks": marks[part]})
+                    codes = genome.codes[slice(*np.searchsorted(genome.codes, [part.start << 10, part.stop << 10]))]
+                    planes_file.add(
+                        {"sequence": _without_unsure(genome.planes[part]), "marks": marks[part], "codes": codes}
+                    )
                 block = _annotation(genome, marks, signature)
                 annotation_file.add(block)
                 content = xxhash.xxh3_128(genome.planes.data)
                 for name in ("names", "lengths", "offsets"):
                     content.update(block[name].data)
+                content.update(genome.codes.data)
                 place = f"{annotation.parent.name}/{annotation.name}", number
                 sizes = int(genome.lengths.sum()), len(marks), len(genome.names)
                 genomes.append(
@@ -73,6 +81,7 @@ def pack_batch(
                         source,
                         place,
                         kind=reference.kind,
+                        named_kind=named_kind(reference),
                     )
                 )
                 del genome, marks
@@ -90,11 +99,13 @@ def pack_genome(reference: Reference) -> PackedGenome:
     planes, text = bytearray(), bytearray()
     names: list[str] = []
     contigs: list[list[int]] = []  # start, length, offset
+    codes = []
 
     def pack_whole_words() -> None:
         words = len(text) // 64
         packed = np.empty(3 * words, np.int64)
         _pack_text(np.frombuffer(text, np.uint8), words, packed)
+        codes.append(codes_in(np.frombuffer(text, np.uint8), packed[2::3].copy(), len(planes) // 24))
         planes.extend(packed.data)
         del text[: 64 * words]
         if len(planes) // 24 * 64 > MAX_GENOME_BASES:
@@ -106,7 +117,7 @@ def pack_genome(reference: Reference) -> PackedGenome:
         last = None
         for name, offset, letters in read_reference(file):
             if (name, offset) != last:
-                text.extend(b"N" * (-len(text) % 64))
+                text.extend(_PADDING * (-len(text) % 64))
                 names.append(name)
                 contigs.append([len(planes) // 24 * 64 + len(text), 0, offset])
             contigs[-1][1] += len(letters)
@@ -114,12 +125,13 @@ def pack_genome(reference: Reference) -> PackedGenome:
             text.extend(letters)
             if len(text) >= _TEXT_BYTES:
                 pack_whole_words()
-    text.extend(b"N" * (-len(text) % 64 + 64))
+    text.extend(_PADDING * (-len(text) % 64 + 64))
     pack_whole_words()
     words = len(planes) // 24
     planes.extend(bytes(SLACK))
     starts, lengths, offsets = np.array(contigs, np.int64).reshape(-1, 3).T.copy()
-    return PackedGenome(np.frombuffer(planes, np.int64, 3 * words).reshape(-1, 3), names, starts, lengths, offsets)
+    packed = np.frombuffer(planes, np.int64, 3 * words).reshape(-1, 3)
+    return PackedGenome(packed, names, starts, lengths, offsets, np.concatenate(codes))
 
 
 def mark_genome(genome: PackedGenome, settings: Settings, is_marker: bool = False) -> tuple[I64, I64, I64]:

@@ -16,6 +16,7 @@ from metashard.bits.layout import (
     POSITION_BITS,
     Index,
     Intervals,
+    Reference,
 )
 from metashard.errors import MetashardError
 from metashard.index.entries import sorted_entries, with_filters
@@ -48,6 +49,11 @@ class Shard:
     sequence: I64
     intervals: Intervals
     largest_bucket: int
+    codes: I64  # as in layout.Reference
+
+    @property
+    def reference(self) -> Reference:
+        return Reference(self.sequence, len(self.codes), self.codes)
 
 
 def cut_intervals(genomes: list[Packed], shards: int, settings: Settings) -> list[list[Interval]]:
@@ -78,7 +84,7 @@ def build_shard(intervals: list[Interval], batches: Mapping[str, Store], k: int,
     sequence = np.empty((sum(sizes) + 1, 2), np.int64)
     sequence[:] = FILLER_HIGH, FILLER_LOW  # swapped, so that a read's N does not match past a genome's end
     marks = np.zeros((sum(sizes), 2), np.int64)
-    rows, at = [], 0
+    rows, codes, at = [], [np.empty(0, np.int64)], 0
     for (genome, start, end), size in zip(intervals, sizes):
         origin_word = at + FLANK_WORDS - start
         first, last = max(start - FLANK_WORDS, 0), min(end + FLANK_WORDS, genome.words)
@@ -89,6 +95,8 @@ def build_shard(intervals: list[Interval], batches: Mapping[str, Store], k: int,
                 target[origin_word + low : origin_word + high] = block[name].reshape(-1, 2)[
                     low - skipped : high - skipped
                 ]
+            inside = (block["codes"] >> 10 >= low) & (block["codes"] >> 10 < high)  # 64 bases a word, and 4 bits
+            codes.append(block["codes"][inside] + (origin_word << 10))
         margin = FLANK_WORDS - INDEXED_FLANK_WORDS
         marks[at : at + margin] = marks[at + size - margin : at + size] = 0
         owned_start = origin_word + start if start else at
@@ -110,6 +118,7 @@ def build_shard(intervals: list[Interval], batches: Mapping[str, Store], k: int,
                 "entries": entries.table.entries,
                 "sequence": sequence,
                 "intervals": table,
+                "codes": np.concatenate(codes),
             }
         )
 
@@ -123,4 +132,5 @@ def load_shard(store: Store, genome_numbers: Mapping[str, int], threads: int) ->
         arrays["sequence"],
         Intervals(len(genomes), starts, origins, owned_starts, owned_ends, genomes),
         store.notes["largest_bucket"],
+        arrays.get("codes", np.empty(0, np.int64)),  # release 1 kept none
     )

@@ -4,6 +4,7 @@ from numba import int64
 
 from metashard.bits.layout import (
     BATCH,
+    CLUE_SHIFT,
     DIFFERENCES_SHIFT,
     FIELD_MASK,
     GENOME_SHIFT,
@@ -11,6 +12,8 @@ from metashard.bits.layout import (
     MAX_CANDIDATES,
     MAX_MATE,
     MAX_MATE_DISTANCE,
+    NO_CLUE,
+    PIECE_BASES,
     TIE_SHIFT,
     U8,
     Candidates,
@@ -19,6 +22,7 @@ from metashard.bits.layout import (
     Index,
     Intervals,
     Pieces,
+    Reference,
     Sketch,
 )
 from metashard.bits.machine import (
@@ -36,6 +40,7 @@ from metashard.bits.machine import (
 from metashard.bits.planes import bits_at, copy_prefix, reverse_complement, words_for
 from metashard.bits.vectors import equal_lanes, load
 from metashard.classify.kernels.compare import TASK_WORDS, edit_distances, mismatches
+from metashard.classify.kernels.differences import as_events, included_bases, mismatch_clue, shift_clue
 from metashard.classify.kernels.lookup import look_up, piece_salt
 from metashard.classify.kernels.seeds import (
     OVERHANG,
@@ -71,7 +76,7 @@ def query(
     found: Features,
     runs: I64,
     cells: I64,
-    sequence: I64,
+    reference: Reference,
     table: Candidates,
 ) -> int:
     """`runs` has room for a piece's hits, `cells` for 8 times those."""
@@ -91,10 +96,10 @@ def query(
                 lead = rows[2 * row] & low_bits(TIE_SHIFT)
                 rows[2 * row] -= lead
                 paired_runs[2 * row], paired_runs[2 * row + 1] = runs[lead], partner_of(runs, count, lead)
-                _prefetch_around(sequence, runs[lead])
+                _prefetch_around(reference.planes, runs[lead])
             table.counts[first + piece] = chosen
             total += chosen
-        _compare_batch(pieces, first, size, found, intervals, sequence, paired_runs, offset(table.counts, first), rows)
+        _compare_batch(pieces, first, size, found, intervals, reference, paired_runs, offset(table.counts, first), rows)
         written += total
         found.words[0] = found.words[size]
     return written
@@ -115,7 +120,7 @@ def _compare_batch(
     size: int,
     found: Features,
     intervals: Intervals,
-    sequence: I64,
+    reference: Reference,
     paired_runs: I64,
     counts: U8,
     rows: I64,
@@ -124,7 +129,8 @@ def _compare_batch(
     oriented = scratch(int64, _ORIENTED_WORDS)  # for each piece and mate: forward, then reverse
     tasks, task_rows = scratch(int64, _TASK_ROOM), scratch(int64, _PAIRS)
     homes, caps = scratch(int64, 4), scratch(int64, 2)
-    task_caps = scratch(int64, _PAIRS)
+    task_caps, task_mismatches = scratch(int64, _PAIRS), scratch(int64, _PAIRS)  # the latter << 1 | is the second mate
+    sequence = reference.planes
     row = queued = free = 0
     for piece in range(size):
         if counts[piece] == 0:
@@ -160,13 +166,17 @@ def _compare_batch(
                         whole = False
                         break
                     left, right = min(left, start), max(right, start + length)
-                count = mismatches(offset(oriented, 3 * home), length, sequence, start)
+                read = offset(oriented, 3 * home)
+                count = mismatches(read, length, sequence, start)
                 if count <= TRUSTED_MISMATCHES:
-                    differences += count
+                    if count:
+                        differences += count - included_bases(read, length, reference, start)
+                        if not turn:
+                            rows[2 * row] |= mismatch_clue(read, length, sequence, start, count) << CLUE_SHIFT
                 else:
                     task = offset(tasks, TASK_WORDS * queued)
                     task[0], task[1], task[2] = home, length, start
-                    task_rows[queued], task_caps[queued] = row, caps[mate]
+                    task_rows[queued], task_caps[queued], task_mismatches[queued] = row, caps[mate], count << 1 | turn
                     queued += 1
                 mate, reverse = 1 - mate, 1 - reverse
             origin = intervals.origins[last_at_most(intervals.starts, intervals.size, run_start(lead))]
@@ -176,7 +186,16 @@ def _compare_batch(
             row += 1
     edit_distances(oriented, sequence, queued, tasks)
     for at in range(queued):
-        rows[2 * task_rows[at]] += min(tasks[TASK_WORDS * at + 3], task_caps[at]) << DIFFERENCES_SHIFT
+        task, count = offset(tasks, TASK_WORDS * at), task_mismatches[at] >> 1
+        read, length, start, distance = offset(oriented, 3 * task[0]), task[1], task[2], task[3]
+        clue, leads = NO_CLUE, not task_mismatches[at] & 1
+        if distance < count:
+            distance = as_events(read, length, sequence, start, distance)
+            clue = shift_clue(read, sequence, start) if leads and length == PIECE_BASES else NO_CLUE
+        elif leads:
+            clue = mismatch_clue(read, length, sequence, start, count)
+        distance = min(max(distance - included_bases(read, length, reference, start), 0), task_caps[at])
+        rows[2 * task_rows[at]] += (distance << DIFFERENCES_SHIFT) + (clue << CLUE_SHIFT)
 
 
 @jit

@@ -4,6 +4,7 @@ from metashard.bits.layout import I64, KEY_BITS, MIN_DIRECTORY_BITS, POSITION_MA
 from metashard.bits.machine import inlined, jit, offset, popcount, shift_right, sort_words, trailing_zeros
 from metashard.bits.sketch import key_at
 
+MAX_UNSURE = 8  # bases of a word that are IUPAC codes rather than a gap
 SIGN = -(1 << 63)  # flipping it makes signed order the unsigned one
 REMAINDER_SHIFT = 64 - REMAINDER_BITS
 
@@ -112,13 +113,13 @@ def mark_repeats(entries: I64, first: int, partitions: int, ends: I64, max_locat
 
 @jit
 def mark_single_copy(planes: I64, marks: I64, words: int, single_copy: U8) -> int:
-    """Flag the words where a read is sure to be found: no N, and few repeated features, within a word."""
+    """Flag the words where a read is sure to be found: no gap, and few repeated features, within a word."""
     for word in range(1, words - 1):
         unique = repeated = gaps = 0
         for near in range(word - 1, word + 2):
             unique += popcount(marks[2 * near] & ~marks[2 * near + 1])
             repeated += popcount(marks[2 * near + 1])
-            gaps |= planes[3 * near + 2]
+            gaps |= popcount(planes[3 * near + 2]) > MAX_UNSURE
         single_copy[word] = gaps == 0 and unique > 3 * repeated
     return 0
 
