@@ -24,9 +24,10 @@ from collections.abc import Iterable
 from itertools import cycle, islice
 from pathlib import Path
 
-from metashard.blast.fasta import Record, open_text, read_fasta
+from metashard.blast.fasta import Record, read_fasta
 from metashard.blast.programs import find_program
 from metashard.errors import MetashardError, exit_on_error
+from xopen import xopen
 
 METASHARD = [sys.executable, "-m", "metashard"]
 EVALUE = "1e-5"
@@ -64,7 +65,7 @@ def verdict(text: str, is_met: bool) -> bool:
 
 
 def accuracy(arguments: argparse.Namespace, work: Path) -> bool:
-    with open_text(find(arguments.data, "rbbh_NC_004547_vs_NC_010694.tab")) as file:
+    with xopen(find(arguments.data, "rbbh_NC_004547_vs_NC_010694.tab")) as file:
         published = {(row["query_id_x"], row["subject_id_x"]) for row in csv.DictReader(file, delimiter="\t")}
     run(*METASHARD, "rbh", "--proteomes", *proteomes(arguments.data), "--results", work, "--cores", 2)
     with (work / "rbh.tsv").open() as file:

@@ -17,10 +17,11 @@ properties:
     enum: [illumina, nanopore, pacbio, contigs]
     default: illumina
   library:
+    description: Without it, a sample with primers is an amplicon sample.
     enum: [shotgun, amplicon]
     default: shotgun
   primers:
-    description: For amplicons, a preset or a FASTA file. It overrides the setting.
+    description: For amplicons, a preset or a FASTA file relative to the sheet. It overrides the setting.
     type: string
   role:
     enum: [sample, blank]

@@ -36,9 +36,11 @@ def staged(folder, content, alphabet="prot"):
         lambda text: text.replace(b"\n", b" \n\n"),
         lambda text: b"\xef\xbb\xbf" + text,
         bytes.rstrip,
+        lambda text: text.replace(b"\n>", b">"),
+        lambda text: b"; a note\n" + text.replace(b"\n>", b"\n# more\n\xef\xbb\xbf>"),
         gzip.compress,
     ],
-    ids=["crlf", "cr", "blanks", "bom", "no final newline", "gzip"],
+    ids=["crlf", "cr", "blanks", "bom", "no final newline", "joined", "comments", "gzip"],
 )
 def test_files_as_users_save_them_read_alike(tmp_path, save):
     assert staged(tmp_path, save(PROTEINS.read_bytes())) == staged(tmp_path, PROTEINS.read_bytes())
@@ -54,8 +56,8 @@ def test_files_as_users_save_them_read_alike(tmp_path, save):
         (b">a\nMKV\n>b\n" + b"acgt" * 20, "prot", r"record 2 \(b\): nucleotides"),
         (b">a\nACGTACGTACGTRACGT\n>b\nGGCCN\n", "prot", "nucleotides"),
         (b">a\nMKVLE\n", "nucl", r"record 1 \(a\): protein"),
-        (b">a\nMKV>b\nMKV\n", "prot", "'>' in the sequence"),
-        (b">\nMKV\n", "prot", "line 1: a header without an id"),
+        (b">a\nMKV!\n", "prot", "'!' in the sequence"),
+        (b">\nMKV\n", "prot", "record 1: a header without an id"),
         (b"@r\nACGT\n+\nIIII\n", "nucl", "FASTQ"),
         (b"MKV\n", "prot", "not FASTA"),
         (gzip.compress(PROTEINS.read_bytes(), mtime=0)[:-200], "prot", "cut off"),

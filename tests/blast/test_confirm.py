@@ -3,15 +3,18 @@
 import os
 import random
 import shutil
+import struct
 import subprocess
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from metashard.blast.database import load_database
-from metashard.confirm.opinion import organism, second_opinion
+from metashard.blast.database import Database, load_database
+from metashard.confirm.matches import organism
+from metashard.confirm.opinion import second_opinion
 from metashard.confirm.sampling import choose_rows
+from metashard.io.entries import Lane, Sample
 from metashard.model.result import Profile
 from metashard.results import manifest
 from pipeline import errors_of, rows_of
@@ -88,6 +91,27 @@ def test_switching_it_off_leaves_no_opinion_and_reruns_only_the_gather(project):
         project.run(*CONFIRM)
 
 
+@needs_blast
+@pytest.mark.parametrize("has_names", [True, False])
+def test_a_databases_own_taxids_and_names_come_before_its_titles(tmp_path, has_names):
+    rng = random.Random(2)
+    contigs = {"a Red deer contig": dna(rng, 300), "b Scaffold 12": dna(rng, 300), "c Scaffold 12": dna(rng, 300)}
+    (tmp_path / "db.fa").write_text("".join(f">{title}\n{bases}\n" for title, bases in contigs.items()))
+    (tmp_path / "taxids").write_text("a 9860\nb 9860\nc 30532\n")
+    command = "makeblastdb -in db.fa -dbtype nucl -out db -parse_seqids -taxid_map taxids"
+    subprocess.run(command.split(), cwd=tmp_path, check=True)
+    if has_names:  # NCBI's taxdb: an index of a magic number, a count, four zeros, and each taxid with its offset
+        red, fallow = b"Cervus elaphus\tred deer\tmammals\tE", b"Dama dama\tfallow deer\tmammals\tE"
+        (tmp_path / "taxdb.btd").write_bytes(red + fallow)
+        (tmp_path / "taxdb.bti").write_bytes(struct.pack(">2I16x4I", 0x8739, 2, 9860, 0, 30532, len(red)))
+    (tmp_path / "x.fq").write_bytes(fastq((f"r{at}x", bases[:100]) for at, bases in enumerate(contigs.values())))
+    pq.write_table(pa.table({"taxid": [0, 0, 0]}), table := tmp_path / "reads.parquet")
+    sample, profile = Sample("x", (Lane(tmp_path / "x.fq"),)), Profile("x", "align", "", 3, 0, {}, [])
+    checks = second_opinion(profile, sample, table, [], Database(tmp_path / "db", "nucl"), 0.05, 10, 1)
+    names = ("Cervus elaphus", "Dama dama") if has_names else ("Red deer", "Scaffold 12")
+    assert [(check.taxid, check.name, check.agreed) for check in checks[:-1]] == [*zip((9860, 30532), names, (2, 1))]
+
+
 def test_without_blast_it_says_how_to_install_it(tmp_path):
     done = Project(tmp_path).run("--set", "confirm=true", fails=True, env=os.environ | {"PATH": ""})
     assert "apt install ncbi-blast+" in errors_of(done)[0]
@@ -106,6 +130,7 @@ def test_the_draw_is_seeded_and_from_the_whole_file(tmp_path):
     [
         ("ref|NC_1.1|", "Cervus elaphus mitochondrion, complete genome", "Cervus elaphus"),
         ("NC_1.1", "NC_1.1 UNVERIFIED: Cervus elaphus, partial", "Cervus elaphus"),
+        ("X1.1", "Candidatus Pelagibacter ubique HTCC1062", "Candidatus Pelagibacter ubique"),
         ("contig7", "contig7", "contig7"),
         ("contig7", "N/A", "contig7"),
     ],

@@ -97,6 +97,18 @@ def test_the_unassigned_a_clade_and_the_nearest(folder):
     assert extract(folder, "fasta", "--taxon", "Aves").stdout == ""
 
 
+def test_everything_but_some_taxa(folder):
+    others = set(load_results(folder / "results").reads("lanes")["taxid"].to_pylist()) - {CATTLE, PIG}
+    done = extract(folder, "lanes", "--without", CATTLE, "--without", "Suidae")
+    assert 0 in others and done.stdout == fastq(chosen(folder, "lanes", others))
+
+
+def test_the_suffix_chooses_fasta(folder, tmp_path):
+    extract(folder, "nanopore", "--taxon", CATTLE, "--output", tmp_path / "x.FASTA.gz")
+    expected = "".join(f">{name}\n{bases}\n" for ((name, bases, _),) in chosen(folder, "nanopore", {CATTLE}))
+    assert gzip.decompress((tmp_path / "x.FASTA.gz").read_bytes()).decode() == expected
+
+
 def test_mates_into_two_files(folder, tmp_path):
     first, second = tmp_path / "1.fq.gz", tmp_path / "2.fq"
     extract(folder, "interleaved", "--taxon", PIG, "--output", first, "--output2", second)
@@ -108,6 +120,7 @@ def test_mates_into_two_files(folder, tmp_path):
     ("words", "message"),
     [
         (["ham", "--unassigned"], "no results for 'ham'"),
+        (["bam", "--unassigned", "--output", "out.bam"], "writes FASTQ or FASTA"),
         (["bam", "--taxon", "Cervus"], "has no taxon 'Cervus'"),
         (["interleaved", "--unassigned", "--output", "both.fq"], "would overwrite"),
         (["interleaved", "--unassigned", "--output", "long.fq"], "would overwrite"),

@@ -4,6 +4,7 @@ from dataclasses import replace
 import pytest
 from metashard.exports import RUN_FILES, SAMPLE_FILES
 from metashard.exports.cami import sample_id
+from metashard.io.entries import Sample
 from metashard.io.taxonomy_sources import load_taxonomy
 from simulate.profiles import SAUSAGE, TAXONOMY, profile, write_reads, write_results
 
@@ -121,3 +122,41 @@ def test_the_dumps_can_be_loaded_again(results):
 def test_per_read_text(tmp_path, pairs):
     expected = "".join(f"C\tr{2 * n}\t9913\t150\t0:0\nU\tr{2 * n + 1}\t0\t150\t0:0\n" for n in range(pairs))
     assert write_reads(tmp_path, [9913, 0] * pairs).read_text().splitlines() == expected.splitlines()
+
+
+def test_the_host_is_in_no_export(tmp_path):
+    """Its reads change no file, and reads.parquet still names it."""
+    with_host = replace(SAUSAGE, reads=SAUSAGE.reads + 5000, host_reads=5000)
+    assert contents(write_results(tmp_path / "a", [with_host])) == contents(write_results(tmp_path / "b", [SAUSAGE]))
+    lines = rows(write_reads(tmp_path, [9606, 9913, 0, 9606, 40674], with_host))
+    assert [line[1:3] for line in lines] == [["r1", "9913"], ["r2", "0"], ["r4", "40674"]]
+
+
+def test_genome_shares_by_sample(results):
+    assert [row[1:2] + row[4:] for row in rows(results / "genome_shares.tsv")] == [
+        ["name", "sausage", "pâté 1", "blank"],
+        ["Sus scrofa", "0.2", "0", "0"],
+        ["Bos", "0", "0.25", "0"],
+        ["Bos taurus", "0.8", "0.75", "0"],
+    ]
+
+
+def test_an_undefined_share_is_not_zero(tmp_path):
+    write_results(tmp_path, [profile("x", 9, {}, (9913, "present", 9, None))])
+    assert rows(tmp_path / "genome_shares.tsv")[1][4:] == [""]
+
+
+def test_reads_by_assembly(tmp_path):
+    cattle, pig, horse = (replace(row, assembly_reads={"a": 1, "b": 3, "c": 0}) for row in SAUSAGE.findings)
+    write_results(tmp_path, [replace(SAUSAGE, findings=[cattle, replace(pig, assembly_reads={}), horse])])
+    assert rows(tmp_path / "assembly_reads.tsv")[1:] == [
+        ["sausage", "9913", "Bos taurus", "b", "3", "0.75"],
+        ["sausage", "9913", "Bos taurus", "a", "1", "0.25"],
+    ]
+
+
+def test_the_sheets_columns_are_biom_metadata(tmp_path):
+    write_results(tmp_path, [SAUSAGE], [Sample("failed", ()), Sample("sausage", (), extra={"Lot": "007"})])
+    assert json.loads((tmp_path / "matrix.biom").read_text())["columns"] == [
+        {"id": "sausage", "metadata": {"platform": "illumina", "library": "shotgun", "role": "sample", "Lot": "007"}}
+    ]

@@ -45,6 +45,19 @@ def test_mates_further_apart_than_samtools_remembers(tmp_path):
     assert singles == []
 
 
+@pytest.mark.parametrize("name", ["same", "*"])
+def test_single_reads_may_share_a_name(tmp_path, name):
+    records = [(name, UNMAPPED, -1, position) for position in range(100)]
+    expected = [(name, forward("chr1", position)) for position in range(100)]
+    assert reads(write_alignments(tmp_path / "a.bam", records)) == [[], expected]
+
+
+def test_pairs_that_share_a_name_are_refused(tmp_path):
+    records = [("*", PAIRED | UNMAPPED | mate, -1, n) for n in range(50) for mate in (FIRST, SECOND)]
+    with pytest.raises(MetashardError, match="98 mates share their name"):
+        reads(write_alignments(tmp_path / "a.bam", records))
+
+
 def test_a_file_without_reads(tmp_path):
     assert reads(write_alignments(tmp_path / "a.bam", [])) == [[], []]
 

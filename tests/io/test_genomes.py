@@ -1,15 +1,19 @@
 import gzip
+import io
 import random
+import struct
 import tracemalloc
 from unittest import mock
 
 import pytest
+from Bio.bgzf import BgzfWriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from metashard.errors import MetashardError
 from metashard.io import fasta
 from metashard.io.entries import ReferenceFile
 from metashard.io.genomes import estimate_bases, own_taxid, read_genome
+from metashard.io.unpacking import first_bytes
 from simulate.flatfiles import DNA, flatfile
 from xopen import xopen
 
@@ -69,6 +73,41 @@ def test_compressed_whole_and_cut_off(tmp_path, compression):
     for length in (20, -3):
         with pytest.raises(MetashardError, match="cut off"):
             stretches(tmp_path / "cut", path.read_bytes()[:length])
+
+
+def test_zstd_that_starts_with_a_skippable_frame(path):
+    with xopen(path, "wb", format="zst", threads=0) as file:
+        file.write(FASTA)
+    frame = path.read_bytes()
+    assert stretches(path, struct.pack("<3I", 0x184D2A50, 4, len(frame)) + frame) == STRETCHES
+
+
+def bgzf(text, size):
+    """The blocks, without the end marker."""
+    stream = io.BytesIO()
+    writer = BgzfWriter(fileobj=stream)
+    for start in range(0, len(text), size):
+        writer.write(text[start : start + size])
+        writer.flush()
+    return stream.getvalue()
+
+
+def test_bgzf_needs_its_end_marker(path):
+    marker = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
+    assert stretches(path, bgzf(FASTA, 25) + marker) == STRETCHES
+    assert stretches(path, bgzf(FASTA[:25], 25) + marker + gzip.compress(FASTA[25:])) == STRETCHES
+    for cut in (bgzf(FASTA[:25], 25), gzip.compress(FASTA) + bgzf(FASTA, 25) + marker + bgzf(FASTA[:25], 25)):
+        with pytest.raises(MetashardError, match=r"cut off .*end marker"):
+            stretches(path, cut)
+
+
+def test_bcl2fastq_writes_no_end_marker(path):
+    text = b"@M00001:7:000000000-A1B2C:1:1101:15589:1332 1:N:0:1\nACGT\n+\nIIII\n" * 2000
+    path.write_bytes(bgzf(text, 0xFF00))
+    assert first_bytes(path, len(text) + 1) == text
+    path.write_bytes(bgzf(text[:0xFF00], 0xFF00))
+    with pytest.raises(MetashardError, match="end marker"):
+        first_bytes(path, 1)
 
 
 def test_sequences_may_lack_or_share_a_name(path):

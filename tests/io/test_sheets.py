@@ -100,6 +100,15 @@ def test_primers_are_a_preset_or_a_file_beside_the_sheet(folder):
         read_samples(sheet(folder, "sample,fq1,primers\nx,a,nope.fa\n"))
 
 
+def test_primers_imply_amplicons(folder):
+    assert read_samples(sheet(folder, "sample,fq1,primers\nx,a,meat-16s\n"))[0].library == "amplicon"
+
+
+def test_reads_that_a_workflow_has_yet_to_make(folder):
+    (sample,) = read_samples(sheet(folder, "sample,fq1\nx,later/x.fq\n"), must_exist=False)
+    assert sample.lanes == (Lane(folder / "later/x.fq"),)
+
+
 def test_faults_of_every_kind_are_listed_together(folder):
     with pytest.raises(MetashardError) as caught:
         read_samples(sheet(folder, "sample,fq1,role\n,a\nx,nope\ny,b,both\n=z,c\nv,d,blank\nv,x.fa,sample\n"))

@@ -204,3 +204,26 @@ def test_a_damaged_source_gives_a_rooted_tree_or_a_message(tmp_path_factory, nam
         assert [taxonomy.lineage(taxids[text])[0] for text in wanted] == [1] * len(wanted)
     except MetashardError as error:
         assert str(error).startswith(str(folder))
+
+
+def test_taxids_past_31_bits(tmp_path):
+    nodes = [(1, 1, "no rank", "root"), (2**31, 1, "genus", "Genus"), (2**32 - 1, 2**31, "species", "Genus one")]
+    taxonomy, taxids = load_taxonomy(write_dump(tmp_path, nodes), [str(2**32 - 1), "Genus"])
+    assert taxids == {str(2**32 - 1): 2**32 - 1, "Genus": 2**31}
+    assert taxonomy.lineage(2**32 - 1) == [1, 2**31, 2**32 - 1]
+
+
+@pytest.mark.parametrize("form", ["plain", "gzipped", "archive"])
+def test_an_oversized_dump_is_refused_before_it_is_parsed(dump, monkeypatch, form):
+    monkeypatch.setattr(ncbi_dump, "MAX_FILE_BYTES", 100_000)
+    (dump / "names.dmp").write_bytes(text := b"not parsed\n" * 10_000)
+    if form == "gzipped":
+        (dump / "names.dmp").rename(dump / "names.dmp.gz").write_bytes(gzip.compress(text))
+    with pytest.raises(MetashardError, match=r"names\.dmp.*: larger than"):
+        load_taxonomy(archive_of(dump) if form == "archive" else dump, ["1"])
+
+
+def test_a_dump_of_too_many_rows(dump, monkeypatch):
+    monkeypatch.setattr(ncbi_dump, "MAX_ROWS", 3)
+    with pytest.raises(MetashardError, match="more than 3 rows"):
+        load_taxonomy(dump, ["1"])

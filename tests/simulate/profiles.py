@@ -42,16 +42,16 @@ PATE = profile("pâté 1", 100, {9903: 40, 9913: 60}, (9903, "ambiguous", 40, 0.
 BLANK = profile("blank", 0, {}, (9796, "not_detected", 0, None))
 
 
-def write_results(folder, profiles=(SAUSAGE, PATE, BLANK)):
+def write_results(folder, profiles=(SAUSAGE, PATE, BLANK), samples=()):
     for each in profiles:
         write_sample_formats(folder / each.sample, each, TAXONOMY)
-    write_run_formats(folder, list(profiles), TAXONOMY)
+    write_run_formats(folder, list(profiles), TAXONOMY, samples)
     return folder
 
 
-def write_reads(folder, taxids):
+def write_reads(folder, taxids, profile=None):
     columns = {"read": [f"r{number}" for number in range(len(taxids))], "taxid": taxids, "length": [150] * len(taxids)}
-    schema = pa.schema({"read": pa.string(), "taxid": pa.int32(), "length": pa.int32()})
+    schema = pa.schema({"read": pa.string(), "taxid": pa.int64(), "length": pa.int32()})
     pq.write_table(pa.table(columns, schema), folder / "reads.parquet", row_group_size=50_000)
-    write_kraken_reads(folder / "reads.parquet", folder / "reads.kraken")
+    write_kraken_reads(folder / "reads.parquet", folder / "reads.kraken", profile)
     return folder / "reads.kraken"

@@ -46,13 +46,14 @@ class Reads:
         *,
         sample: str = "sample",
         platform: str = "illumina",
-        library: str = "shotgun",
+        library: str | None = None,
         cram_reference: PathLike | None = None,
+        primers: PathLike | None = None,
     ) -> "Reads":
         """The arguments are the sample sheet's columns."""
         lane = Lane(Path(fq1), *(Path(path) if path else None for path in (fq2, cram_reference)))
         with file_errors(), tempfile.TemporaryDirectory() as scratch:
-            return cls(Sample(sample, (), platform, library), lane_batches(lane, platform, Path(scratch), 2))
+            return cls(_sample(sample, platform, library, primers), lane_batches(lane, platform, Path(scratch), 2))
 
     @classmethod
     def from_sequences(
@@ -62,14 +63,20 @@ class Reads:
         *,
         sample: str = "sample",
         platform: str = "illumina",
-        library: str = "shotgun",
+        library: str | None = None,
+        primers: PathLike | None = None,
     ) -> "Reads":
         """The reads are named by their number, from 0."""
         if isinstance(sequences, str) or isinstance(mates, str):
             raise MetashardError("sequences and mates are lists; put a single sequence in one")
         text = io.BytesIO(b"".join(_fasta([sequences] if mates is None else [sequences, mates])))
         batches = stream_batches(text, Path("sequences"), platform, 1, interleaved=mates is not None)
-        return cls(Sample(sample, (), platform, library), batches)
+        return cls(_sample(sample, platform, library, primers), batches)
+
+
+def _sample(name: str, platform: str, library: str | None, primers: PathLike | None) -> Sample:
+    library = library or ("amplicon" if primers else "shotgun")
+    return Sample(name, (), platform, library, primers=os.fspath(primers) if primers else None)
 
 
 def _fasta(sides: list[Iterable[str]]) -> Iterator[bytes]:

@@ -1,20 +1,20 @@
 """Reading FASTA for BLAST, refusing what BLAST would search without complaint and get wrong."""
 
-import io
 import re
 import string
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 from metashard.blast.programs import Alphabet
 from metashard.errors import MetashardError
+from metashard.io.fasta import fasta_records
 from metashard.io.unpacking import unpacked
 
 # Digits, gaps and stops are left for BLAST to treat in its own way.
 _NOT_RESIDUES = string.digits + "-.*"
 _FOREIGN = re.compile(f"[^A-Za-z{re.escape(_NOT_RESIDUES)}]")
+_NO_SEQUENCE = re.compile(rb"(?<![^\r\n])[ \t]*[;#][^\r\n]*|\xef\xbb\xbf")  # comments; joined files' byte order marks
 _AMINO_ONLY = re.compile("[EFIJLOPQZ]")
 _LETTERS_ONLY = str.maketrans("", "", _NOT_RESIDUES)
 _WITHOUT_BASES = str.maketrans("", "", "ACGTUN")
@@ -31,36 +31,20 @@ class Record(NamedTuple):
         return self.header.split(maxsplit=1)[0]
 
 
-@contextmanager
-def open_text(path: Path) -> Iterator[IO[str]]:
-    # Bytes that are not UTF-8 survive, so that BLAST sees each header as it was written.
-    with unpacked(path) as stream, io.TextIOWrapper(stream, encoding="utf-8-sig", errors="surrogateescape") as text:
-        yield text
-
-
 def read_fasta(path: Path) -> Iterator[Record]:
-    header, lines = "", list[str]()
-    with open_text(path) as file:
-        for number, line in enumerate(file, 1):
-            line = line.strip().lstrip("\ufeff")  # joined files keep their byte order marks
-            if line.startswith(">"):
-                if header:
-                    yield Record(header, "".join(lines))
-                header, lines = line[1:].lstrip(), []
-                if not header:
-                    raise MetashardError(f"{path}, line {number}: a header without an id; name the sequence")
-            elif line and line[0] not in ";#":
-                if not header:
-                    raise MetashardError(f"{path}, line {number}: {_not_fasta(line)}")
-                lines.append("".join(line.split()))
-    if header:
-        yield Record(header, "".join(lines))
-
-
-def _not_fasta(line: str) -> str:
-    if line.startswith("@"):
-        return "FASTQ, but BLAST reads FASTA; convert it, for example with `seqtk seq -A`"
-    return "not FASTA, which starts with '>'; give plain or compressed FASTA, or a database's path less its extension"
+    with unpacked(path) as stream:
+        for number, header, texts in fasta_records(stream, path):
+            text = next(texts) if number == 0 else b"".join(texts)
+            letters = b"".join(_NO_SEQUENCE.sub(b"", text).split()).decode(errors="replace")
+            # Bytes that are not UTF-8 survive, so that BLAST sees each header as it was written.
+            if title := header.decode(errors="surrogateescape").strip():
+                yield Record(title, letters)
+            elif number:
+                raise MetashardError(f"{path}, record {number}: a header without an id; name the sequence")
+            elif letters.startswith("@"):
+                raise MetashardError(f"{path}: FASTQ, but BLAST reads FASTA; convert it with `seqtk seq -A`")
+            elif letters:
+                raise MetashardError(f"{path}: not FASTA; give that, or a database's path less its extension")
 
 
 def checked(records: Iterable[Record], alphabet: Alphabet, path: Path) -> Iterator[Record]:
@@ -71,7 +55,7 @@ def checked(records: Iterable[Record], alphabet: Alphabet, path: Path) -> Iterat
         others = len(residues.translate(_WITHOUT_BASES))
         problem = ""
         if foreign := _FOREIGN.search(record.sequence):
-            problem = f"{foreign[0]!r} in the sequence; remove it, or start a new line if it begins a header"
+            problem = f"{foreign[0]!r} in the sequence; remove it"
         elif not residues:
             problem = "no sequence; remove the record"
         elif alphabet == "nucl" and others and (amino := _AMINO_ONLY.search(residues)):

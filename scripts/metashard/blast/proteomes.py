@@ -1,18 +1,19 @@
-"""Proteomes from protein FASTA or GenBank files, under ids that BLAST cannot alter."""
+"""Proteomes from protein FASTA, GenBank or EMBL files, under ids that BLAST cannot alter."""
 
 import re
-import warnings
 from collections import Counter
 from collections.abc import Iterator
-from itertools import count
 from pathlib import Path
 from typing import Any
 
-from metashard.blast.fasta import Record, checked, open_text, read_fasta
+from metashard.blast.fasta import Record, checked, read_fasta
 from metashard.blast.splits import duplicate_id
 from metashard.errors import MetashardError
+from metashard.io.flatfiles import flatfile_records
+from metashard.io.genomes import flatfile_format
+from metashard.io.unpacking import unpacked
 
-_EXTENSIONS = re.compile(r"(\.(faa|fa|fas|fasta|pep|aa|gb|gbk|gbff|gbf|genbank|txt))?(\.(gz|bz2|xz|zst))?$", re.I)
+_EXTENSIONS = re.compile(r"(\.(faa|fa|fas|fasta|pep|aa|gb|gbk|gbff|gbf|genbank|embl|txt))?(\.(gz|bz2|xz|zst))?$", re.I)
 
 
 def proteome_name(path: Path) -> str:
@@ -29,19 +30,20 @@ def decode_id(code: str) -> str:
 
 
 def read_proteome(path: Path) -> Iterator[Record]:
-    with open_text(path) as file:
-        is_genbank = next((line for line in file if line.strip()), "").startswith("LOCUS")
-    seen: dict[str, int] = {}
-    for number, record in enumerate(checked(_read_genbank(path) if is_genbank else read_fasta(path), "prot", path), 1):
-        if seen.setdefault(record.id, number) != number:
-            raise duplicate_id(path, record.id, seen[record.id], number)
+    kind = flatfile_format(path)
+    numbers: dict[str, int] = {}
+    for number, record in enumerate(checked(_read_cds(path, kind) if kind else read_fasta(path), "prot", path), 1):
+        if numbers.setdefault(record.id, number) != number:
+            raise duplicate_id(path, record.id, numbers[record.id], number)
         # Gene callers differ in writing the stop codon, which would count against coverage.
         yield Record(encode_id(record.id), re.sub(r"[-.\d]", "", record.sequence).rstrip("*"))
 
 
-def _read_genbank(path: Path) -> Iterator[Record]:
+def _read_cds(path: Path, kind: str) -> Iterator[Record]:
     """Each translated CDS, named by the first of its locus tag, protein id and position that no other shares."""
-    proteins = [protein for entry in _genbank_entries(path) for protein in _translations(entry)]
+    with unpacked(path) as stream:
+        entries = flatfile_records(stream, path, kind, features=True)
+        proteins = [protein for entry in entries for protein in _translations(entry)]
     if not proteins:
         raise MetashardError(f"{path}: no CDS has a /translation; give an annotated GenBank file or protein FASTA")
     uses = Counter(name for names, _ in proteins for name in set(names))
@@ -57,24 +59,3 @@ def _translations(entry: Any) -> Iterator[tuple[list[str], str]]:
             if feature.location is not None:
                 names.append(f"{entry.id}:{int(feature.location.start) + 1}-{int(feature.location.end)}")
             yield ["_".join(name.split()) for name in names if name.strip()], tags["translation"][0]
-
-
-def _genbank_entries(path: Path) -> Iterator[Any]:
-    from Bio import SeqIO  # slow to import, and FASTA does not need it
-
-    with open_text(path) as file:
-        entries = SeqIO.parse(file, "genbank")
-        for number in count(1):
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")  # of layout, which does not touch a translation
-                warnings.filterwarnings("error", "Premature end")  # the records after it would be missing
-                try:
-                    entry = next(entries, None)
-                except (Warning, ValueError, AssertionError, LookupError, AttributeError, TypeError) as error:
-                    cause = " ".join(str(error)[:120].split())
-                    raise MetashardError(
-                        f"{path}, GenBank record {number}: cut off or damaged ({cause}); download or copy it again"
-                    ) from None
-            if entry is None:
-                return
-            yield entry

@@ -1,13 +1,13 @@
-"""`metashard extract`: the reads of one taxon in one sample, or the unassigned ones, as they were sequenced."""
+"""`metashard extract`: a sample's reads of one taxon, of none, or of all but some, as they were sequenced."""
 
 import argparse
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from itertools import compress
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -16,10 +16,15 @@ from xopen import xopen
 
 from metashard.errors import MetashardError
 from metashard.files import atomic
+from metashard.io.drafts import stem_and_suffix
 from metashard.io.taxonomy_sources import load_taxonomy
-from metashard.reads.originals import original_reads
+from metashard.reads.originals import Record, original_reads
 from metashard.reads.split import sample_files
 from metashard.results import layout, manifest
+
+_FASTA_SUFFIXES = (".fa", ".fas", ".fasta", ".fna", ".fsa")
+_PACKINGS: dict[str, Any] = {".gz": "gz", ".bz2": "bz2", ".xz": "xz", ".zst": "zst"}
+_OTHER_FORMATS = {".bam", ".bgz", ".cram", ".sam", ".zip"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,9 +33,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     which = parser.add_mutually_exclusive_group(required=True)
     which.add_argument("--taxon", "--taxid", metavar="TAXON", help="a taxid or a name; taxa below it count too")
     which.add_argument("--unassigned", action="store_true")
+    which.add_argument("--without", action="append", metavar="TAXON", help="all other reads; may be repeated")
     parser.add_argument("--nearest", action="store_true", help="by best fit: the reads of a rejected or relative row")
-    parser.add_argument("--output", type=Path, metavar="FASTQ", help="may end in .gz (default: standard output)")
-    parser.add_argument("--output2", type=Path, metavar="FASTQ", help="for second mates (default: interleaved)")
+    parser.add_argument(
+        "--output",
+        type=Path,
+        metavar="FILE",
+        help="FASTQ or FASTA, and compressed, by its suffix (default: FASTQ on standard output)",
+    )
+    parser.add_argument("--output2", type=Path, metavar="FILE", help="for second mates (default: interleaved)")
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -49,25 +60,32 @@ def run(arguments: argparse.Namespace) -> None:
         taken.add(path.resolve())
     table = layout.sample_folder(arguments.results, sample.name) / layout.READS
     column = "nearest" if arguments.nearest else "taxid"
-    wanted = [0] if arguments.unassigned else _clade(arguments.results, arguments.taxon, table, column)
+    typed = arguments.without or [arguments.taxon]
+    taxids = [0] if arguments.unassigned else _clades(arguments.results, typed, table, column)
     count = 0
     with ExitStack() as stack:
-        first = _open(arguments.output, stack) if arguments.output else sys.stdout.buffer
-        second = _open(arguments.output2, stack) if arguments.output2 else first
+        first = _writer(arguments.output, stack)
+        second = _writer(arguments.output2, stack) if arguments.output2 else first
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         reads = stack.enter_context(closing(original_reads(sample, scratch)))
-        for mates in compress(reads, _chosen(table, column, wanted)):
+        for mates in compress(reads, _chosen(table, column, taxids, invert=bool(arguments.without))):
             if len(mates) == 1 and second is not first:
                 raise MetashardError(f"{sample.name} has single reads; leave out --output2")
-            for file, mate in zip((first, second), mates):
-                file.write(mate.fastq())
+            for write, mate in zip((first, second), mates):
+                write(mate)
             count += 1
     print(f"{count:,} reads or pairs", file=sys.stderr)
 
 
-def _open(path: Path, stack: ExitStack) -> BinaryIO:
-    packing = path.suffix[1:] if path.suffix in (".gz", ".bz2", ".xz", ".zst") else None
-    return stack.enter_context(xopen(stack.enter_context(atomic(path)), "wb", format=packing, threads=0))
+def _writer(path: Path | None, stack: ExitStack) -> Callable[[Record], object]:
+    if not path:
+        return lambda record: sys.stdout.buffer.write(record.fastq())
+    suffix, last = stem_and_suffix(path)[1], path.suffix.lower()
+    if {suffix, last} & _OTHER_FORMATS:
+        raise MetashardError(f"{path}: extract writes FASTQ or FASTA; end the name in .fastq, .fasta or .fastq.gz")
+    text_of = Record.fasta if suffix in _FASTA_SUFFIXES else Record.fastq
+    file = stack.enter_context(xopen(stack.enter_context(atomic(path)), "wb", format=_PACKINGS.get(last), threads=0))
+    return lambda record: file.write(text_of(record))
 
 
 def _taxids(table: Path, column: str) -> Iterator[pa.Array]:
@@ -75,15 +93,22 @@ def _taxids(table: Path, column: str) -> Iterator[pa.Array]:
         yield from (batch[column].fill_null(0) for batch in reads.iter_batches(columns=[column]))
 
 
-def _chosen(table: Path, column: str, wanted: list[int]) -> Iterator[bool]:
-    for taxids in _taxids(table, column):
-        yield from pc.is_in(taxids, pa.array(wanted, pa.int32())).to_pylist()
+def _chosen(table: Path, column: str, taxids: list[int], invert: bool) -> Iterator[bool]:
+    for batch in _taxids(table, column):
+        is_listed = pc.is_in(batch, pa.array(taxids, batch.type))
+        yield from (pc.invert(is_listed) if invert else is_listed).to_pylist()
 
 
-def _clade(results: Path, typed: str, table: Path, column: str) -> list[int]:
-    seen = {taxid for taxids in _taxids(table, column) for taxid in taxids.unique().to_pylist() if taxid}
-    try:
-        taxonomy, taxids = load_taxonomy(results / "taxonomy", [typed, *map(str, seen)])
-    except MetashardError:
-        raise MetashardError(f"{results}: its database has no taxon {typed!r}; take one from abundance.tsv") from None
-    return [taxid for taxid in seen if taxonomy.species_of(taxids[typed]) in taxonomy.lineage(taxid)]
+def _clades(results: Path, typed: list[str], table: Path, column: str) -> list[int]:
+    """The taxids in the column that belong to any of the typed taxa."""
+    occurring = {taxid for batch in _taxids(table, column) for taxid in batch.unique().to_pylist() if taxid}
+    members = []
+    for text in typed:
+        try:
+            taxonomy, taxids = load_taxonomy(results / "taxonomy", [text, *map(str, occurring)])
+        except MetashardError:
+            raise MetashardError(
+                f"{results}: its database has no taxon {text!r}; take one from abundance.tsv"
+            ) from None
+        members += [taxid for taxid in occurring if taxonomy.species_of(taxids[text]) in taxonomy.lineage(taxid)]
+    return members

@@ -8,14 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from metashard.blast.database import Database
-from metashard.blast.search import search
+from metashard.confirm.matches import Hit, Organisms, search_reads
 from metashard.confirm.sampling import choose_rows, sequences_of
 from metashard.io.entries import Sample
-from metashard.io.tables import one_line
 from metashard.model.result import COUNTED, BlastCheck, Finding, Profile
 
 LISTED_MATCHES = 10
-_COLUMNS = "qseqid", "score", "nident", "length", "sseqid", "stitle"
 # With one size for every shard, a hit's e-value does not depend on the layout.
 _OPTIONS = "-evalue", "1e-5", "-dbsize", "1000000000", "-max_hsps", "1"
 _REFERENCE_OPTIONS = "-task", "megablast", "-max_target_seqs", "5000"
@@ -54,43 +52,36 @@ def second_opinion(
         checks = [_check_finding(finding, rows[finding.taxid], best) for finding in minor if rows[finding.taxid]]
         if outside and rows[0]:
             queries = {row: reads[row] for row in rows[0]}
-            best = _best_matches(queries, [outside], _OUTSIDE_OPTIONS + threading, organism, scratch)
-            checks += _list_matches(rows[0], best)
+            organisms = Organisms()
+            best = _best_matches(queries, [outside], _OUTSIDE_OPTIONS + threading, organisms.labels_of, scratch)
+            checks += _list_matches(rows[0], best, organisms)
     return checks
 
 
-def _species(subject: str, title: str) -> str:
-    return title.partition("-")[0]
-
-
-def organism(subject: str, title: str) -> str:
-    """The first two words of a title, after its id and any `PREDICTED:`."""
-    words = title.split()
-    words = words[1:] if words and (words[0] in subject or words[0] == "N/A") else words
-    return one_line(" ".join([word for word in words if not word.endswith(":")][:2]).rstrip(",;") or subject)
+def _species(hit: Hit) -> list[str]:
+    return [hit.stitle.partition("-")[0]]
 
 
 def _best_matches(
     reads: dict[int, list[bytes]],
     databases: list[Database],
     options: tuple[str, ...],
-    label: Callable[[str, str], str],
+    labels_of: Callable[[Hit], list[str]],
     scratch: Path,
 ) -> Best:
     """A pair's score on a label is the sum of each mate's best."""
-    fasta, output = scratch / "reads.fa", scratch / "hits.tsv"
+    fasta = scratch / "reads.fa"
     with fasta.open("wb") as file:
         for row, mates in reads.items():
             for mate, bases in enumerate(mates):
                 file.write(b">r%d_%d\n%bN\n" % (row, mate, _NOT_BASES.sub(b"N", bases.upper().replace(b"U", b"T"))))
     of_mates: dict[int, dict[str, dict[str, Match]]] = defaultdict(lambda: defaultdict(dict))
     for database in databases if reads else []:
-        with fasta.open("rb") as query:
-            search("blastn", query, database, _COLUMNS, _OPTIONS + options, output)
-        for line in output.read_bytes().splitlines():
-            name, score, identical, length, subject, title = line.decode(errors="replace").split("\t", 5)
-            matches = of_mates[int(name[1:].partition("_")[0])][label(subject, title)]
-            matches[name] = max(Match(int(score), int(identical), int(length)), matches.get(name, Match(0, 0, 0)))
+        for hit in search_reads(fasta, database, _OPTIONS + options):
+            match = Match(int(hit.score), int(hit.nident), int(hit.length))
+            for label in labels_of(hit):
+                matches = of_mates[int(hit.qseqid[1:].partition("_")[0])][label]
+                matches[hit.qseqid] = max(match, matches.get(hit.qseqid, match))
     best: Best = defaultdict(dict)
     for row, labels in of_mates.items():
         totals = {name: Match(*map(sum, zip(*matches.values()))) for name, matches in labels.items()}
@@ -116,9 +107,11 @@ def _check_finding(finding: Finding, rows: list[int], best: Best) -> BlastCheck:
     return BlastCheck("finding", finding.taxid, finding.name, len(rows), alone, tied, identity, verdict)
 
 
-def _list_matches(rows: list[int], best: Best) -> list[BlastCheck]:
-    names = {name for row in rows for name in best[row]}
-    checks = [BlastCheck("unassigned", None, name, len(rows), *_count(rows, best, {name})) for name in sorted(names)]
+def _list_matches(rows: list[int], best: Best, organisms: Organisms) -> list[BlastCheck]:
+    checks = [
+        BlastCheck("unassigned", *organisms.taxon(label), len(rows), *_count(rows, best, {label}))
+        for label in sorted({label for row in rows for label in best[row]})
+    ]
     checks.sort(key=lambda check: (-check.agreed, -check.tied))
     unmatched = BlastCheck("unassigned", None, "no match", len(rows), sum(not best[row] for row in rows), 0, None)
     return [*checks[:LISTED_MATCHES], unmatched]

@@ -1,5 +1,6 @@
 """Results in the formats that other tools read. The bytes depend on the results alone."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from metashard.exports.bracken import write_bracken
@@ -7,7 +8,8 @@ from metashard.exports.cami import write_cami
 from metashard.exports.dumps import write_dumps
 from metashard.exports.kraken import write_kraken_reads, write_kraken_report
 from metashard.exports.krona import write_krona
-from metashard.exports.matrix import write_biom, write_matrix
+from metashard.exports.matrix import write_assembly_reads, write_biom, write_matrix, write_share_matrix
+from metashard.io.entries import Sample
 from metashard.io.taxonomy import Taxonomy
 from metashard.model.result import Profile
 
@@ -20,7 +22,15 @@ _SAMPLE_WRITERS = {
     "krona.txt": write_krona,
 }
 SAMPLE_FILES = tuple(_SAMPLE_WRITERS)
-RUN_FILES = ("matrix.tsv", "matrix.biom", "taxonomy/nodes.dmp", "taxonomy/names.dmp", "taxonomy/merged.dmp")
+RUN_FILES = (
+    "matrix.tsv",
+    "matrix.biom",
+    "genome_shares.tsv",
+    "assembly_reads.tsv",
+    "taxonomy/nodes.dmp",
+    "taxonomy/names.dmp",
+    "taxonomy/merged.dmp",
+)
 
 
 def write_sample_formats(folder: Path, profile: Profile, taxonomy: Taxonomy) -> None:
@@ -28,7 +38,11 @@ def write_sample_formats(folder: Path, profile: Profile, taxonomy: Taxonomy) -> 
         write(folder / name, profile, taxonomy)
 
 
-def write_run_formats(results: Path, profiles: list[Profile], taxonomy: Taxonomy) -> None:
+def write_run_formats(
+    results: Path, profiles: list[Profile], taxonomy: Taxonomy, samples: Sequence[Sample] = ()
+) -> None:
     write_matrix(results / "matrix.tsv", profiles, taxonomy)
-    write_biom(results / "matrix.biom", profiles, taxonomy)
+    write_biom(results / "matrix.biom", profiles, taxonomy, samples)
+    write_share_matrix(results / "genome_shares.tsv", profiles, taxonomy)
+    write_assembly_reads(results / "assembly_reads.tsv", profiles)
     write_dumps(results / "taxonomy", taxonomy)

@@ -24,11 +24,11 @@ LINES_AT_ONCE = 1 << 14
 
 def finding_keys(findings: list[Finding]) -> list[str]:
     """Taxids, numbered where a taxon has several findings, such as itself and a relative: 9796, 9796-2."""
-    seen: Counter[int] = Counter()
+    count: Counter[int] = Counter()
     keys = []
     for finding in findings:
-        seen[finding.taxid] += 1
-        keys.append(str(finding.taxid) + (f"-{seen[finding.taxid]}" if seen[finding.taxid] > 1 else ""))
+        count[finding.taxid] += 1
+        keys.append(str(finding.taxid) + (f"-{count[finding.taxid]}" if count[finding.taxid] > 1 else ""))
     return keys
 
 

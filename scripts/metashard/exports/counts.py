@@ -5,6 +5,10 @@ from collections import Counter
 from metashard.model.result import COUNTED, Profile
 
 
+def reads_without_host(profile: Profile) -> int:
+    return profile.reads - (profile.host_reads or 0)
+
+
 def estimated_reads(profile: Profile) -> Counter[int]:
     """Reads by taxid, of the findings that are in the sample. These formats have no status to qualify the others."""
     reads: Counter[int] = Counter()

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from pathlib import Path
 
+from metashard.exports.counts import reads_without_host
 from metashard.exports.ranks import rank_code
 from metashard.files import atomic, write_text
 from metashard.io.taxonomy import ROOT, Taxonomy
@@ -10,6 +11,7 @@ from metashard.model.result import Profile
 
 
 def write_kraken_report(path: Path, profile: Profile, taxonomy: Taxonomy) -> None:
+    total = reads_without_host(profile)
     clade_reads: Counter[int] = Counter()
     for taxid, reads in profile.direct_reads.items():
         for above in taxonomy.lineage(taxid):
@@ -20,10 +22,10 @@ def write_kraken_report(path: Path, profile: Profile, taxonomy: Taxonomy) -> Non
             children[taxonomy[taxid].parent].append(taxid)
 
     def line(clade: int, direct: int, code: str, taxid: int, name: str) -> str:
-        return f"{100 * clade / max(profile.reads, 1):6.2f}\t{clade}\t{direct}\t{code}\t{taxid}\t{name}\n"
+        return f"{100 * clade / max(total, 1):6.2f}\t{clade}\t{direct}\t{code}\t{taxid}\t{name}\n"
 
     # The first two lines are there even at zero: readers recognise the format by them.
-    unassigned = profile.reads - clade_reads[ROOT]
+    unassigned = total - clade_reads[ROOT]
     lines = [line(unassigned, unassigned, "U", 0, "unclassified")]
     pending = [(ROOT, 0)]
     while pending:
@@ -36,13 +38,17 @@ def write_kraken_report(path: Path, profile: Profile, taxonomy: Taxonomy) -> Non
     write_text(path, "".join(lines))
 
 
-def write_kraken_reads(parquet: Path, out: Path) -> None:
+def write_kraken_reads(parquet: Path, out: Path, profile: Profile | None = None) -> None:
+    """Without the host's reads, whose taxids are those that the profile does not count."""
     import pyarrow as pa
     import pyarrow.compute as pc
     import pyarrow.parquet as pq
 
     with pq.ParquetFile(parquet) as reads, atomic(out) as partial, partial.open("wb") as file:
         for batch in reads.iter_batches(columns=["read", "taxid", "length"], use_threads=False):
+            if profile and profile.host_reads:
+                counted = pa.array([0, *(+Counter(profile.direct_reads))], batch["taxid"].type)
+                batch = batch.filter(pc.is_in(batch["taxid"], counted))
             if batch.num_rows:
                 status = pc.if_else(pc.equal(batch["taxid"], 0), "U", "C")
                 fields = [column.cast(pa.string()) for column in (batch["read"], batch["taxid"], batch["length"])]

@@ -1,34 +1,44 @@
-"""Reads by taxon and sample, as a table and as BIOM 1.0."""
+"""Reads and genome shares by taxon and sample, as tables and as BIOM 1.0."""
 
 import json
-from collections import Counter
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from metashard.exports.counts import estimated_reads
 from metashard.exports.ranks import main_lineage
 from metashard.files import write_text
+from metashard.io.entries import Sample
 from metashard.io.tables import write_table
 from metashard.io.taxonomy import Taxonomy
-from metashard.model.result import Profile
+from metashard.model.result import COUNTED, Profile, in_table_order
 
 
 def write_matrix(path: Path, profiles: list[Profile], taxonomy: Taxonomy) -> None:
-    taxids, samples = _counts(profiles, taxonomy)
-    write_table(
-        path,
-        ["taxid", "name", "rank", "lineage", *(profile.sample for profile in profiles)],
-        (
-            [
-                *(taxid, taxonomy[taxid].name, taxonomy[taxid].rank, ";".join(_lineage(taxid, taxonomy))),
-                *(reads[taxid] for reads in samples),
-            ]
-            for taxid in taxids
-        ),
+    _write_by_taxon(path, profiles, [estimated_reads(profile) for profile in profiles], taxonomy)
+
+
+def write_share_matrix(path: Path, profiles: list[Profile], taxonomy: Taxonomy) -> None:
+    _write_by_taxon(path, profiles, [_genome_shares(profile) for profile in profiles], taxonomy)
+
+
+def write_assembly_reads(path: Path, profiles: list[Profile]) -> None:
+    rows = (
+        (profile.sample, finding.taxid, finding.name, assembly, reads, reads / sum(finding.assembly_reads.values()))
+        for profile in profiles
+        for finding in in_table_order(profile.findings)
+        if finding.status in COUNTED
+        for assembly, reads in sorted(finding.assembly_reads.items(), key=lambda item: (-item[1], item[0]))
+        if reads
     )
+    write_table(path, ("sample", "taxid", "name", "assembly", "reads", "share_of_taxon"), rows)
 
 
-def write_biom(path: Path, profiles: list[Profile], taxonomy: Taxonomy) -> None:
-    taxids, samples = _counts(profiles, taxonomy)
+def write_biom(path: Path, profiles: list[Profile], taxonomy: Taxonomy, samples: Sequence[Sample]) -> None:
+    columns = [estimated_reads(profile) for profile in profiles]
+    taxids = _taxids(columns, taxonomy)
+    metadata = {sample.name: _sheet_cells(sample) for sample in samples}
     row_of = {taxid: row for row, taxid in enumerate(taxids)}
     table = {
         "id": None,
@@ -41,17 +51,46 @@ def write_biom(path: Path, profiles: list[Profile], taxonomy: Taxonomy) -> None:
         "matrix_element_type": "int",
         "shape": [len(taxids), len(profiles)],
         "rows": [{"id": str(taxid), "metadata": {"taxonomy": _lineage(taxid, taxonomy)}} for taxid in taxids],
-        "columns": [{"id": profile.sample, "metadata": None} for profile in profiles],
+        "columns": [{"id": profile.sample, "metadata": metadata.get(profile.sample)} for profile in profiles],
         "data": sorted(
-            [row_of[taxid], column, reads[taxid]] for column, reads in enumerate(samples) for taxid in reads
+            [row_of[taxid], column, reads[taxid]] for column, reads in enumerate(columns) for taxid in reads
         ),
     }
     write_text(path, json.dumps(table) + "\n")
 
 
-def _counts(profiles: list[Profile], taxonomy: Taxonomy) -> tuple[list[int], list[Counter[int]]]:
-    samples = [estimated_reads(profile) for profile in profiles]
-    return sorted({taxid for reads in samples for taxid in reads}, key=taxonomy.lineage), samples
+def _sheet_cells(sample: Sample) -> dict[str, str]:
+    role = "blank" if sample.blank else "sample"
+    return {"platform": sample.platform, "library": sample.library, "role": role} | sample.extra
+
+
+def _genome_shares(profile: Profile) -> dict[int, float]:
+    """NaN for a taxon that is present but has no share."""
+    parts = defaultdict(list)
+    for finding in profile.findings:
+        if finding.status in COUNTED:
+            parts[finding.taxid].append(math.nan if finding.genome_share is None else finding.genome_share)
+    return {taxid: math.fsum(shares) for taxid, shares in parts.items()}
+
+
+def _write_by_taxon(
+    path: Path, profiles: list[Profile], columns: Sequence[Mapping[int, float]], taxonomy: Taxonomy
+) -> None:
+    write_table(
+        path,
+        ["taxid", "name", "rank", "lineage", *(profile.sample for profile in profiles)],
+        (
+            [
+                *(taxid, taxonomy[taxid].name, taxonomy[taxid].rank, ";".join(_lineage(taxid, taxonomy))),
+                *(column.get(taxid, 0) for column in columns),
+            ]
+            for taxid in _taxids(columns, taxonomy)
+        ),
+    )
+
+
+def _taxids(columns: Sequence[Mapping[int, float]], taxonomy: Taxonomy) -> list[int]:
+    return sorted({taxid for column in columns for taxid in column}, key=taxonomy.lineage)
 
 
 def _lineage(taxid: int, taxonomy: Taxonomy) -> list[str]:

@@ -1,4 +1,4 @@
-"""Taxids by accession, from the tables that NCBI publishes."""
+"""Taxids by accession, from the tables that NCBI and GTDB publish."""
 
 import json
 import re
@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from metashard.errors import MetashardError
+from metashard.io.gtdb_table import is_gtdb_table, labels_of, read_lineages
 from metashard.io.unpacking import first_bytes, text_lines, unpacked
 
 ASSEMBLY_ACCESSION = re.compile(r"GC[AF]_(\d{9})\.(\d{1,4})", re.ASCII)
@@ -30,6 +31,17 @@ def is_accession2taxid(path: Path) -> bool:
 
 
 def read_assembly_summary(path: Path) -> Iterator[Assembly]:
+    """NCBI's assembly_summary.txt or GTDB's taxonomy table, whose taxa go by their names."""
+    return _gtdb_assemblies(path) if is_gtdb_table(path) else _ncbi_assemblies(path)
+
+
+def _gtdb_assemblies(path: Path) -> Iterator[Assembly]:
+    for _, genome, lineage in read_lineages(path):
+        if (accession := ASSEMBLY_ACCESSION.search(genome)) and (labels := labels_of(lineage)):
+            yield Assembly(accession[0], labels[-1], labels[-1][3:])
+
+
+def _ncbi_assemblies(path: Path) -> Iterator[Assembly]:
     for number, line in text_lines(path):
         if line.strip() and not line.startswith(("#", "assembly_accession")):
             fields = line.split("\t", 8)

@@ -3,6 +3,7 @@
 import gzip
 import io
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -20,13 +21,17 @@ _CHUNK_BYTES = 1 << 20
 # pysam's samtools writes to files only and takes over the process's own streams, so each command gets a process.
 _SAMTOOLS = """
 import sys, pysam
+command = getattr(pysam, sys.argv[1])
 try:
-    getattr(pysam, sys.argv[1])(*sys.argv[2:], catch_stdout=False)
+    command(*sys.argv[2:], catch_stdout=False)
 except pysam.SamtoolsError as error:
     sys.exit(error.value.partition("stderr=")[2] or "samtools failed")
+sys.stderr.write("".join(command.get_messages() or ""))
 """
 _FASTQ = ("fastq", "-n", "-v", "40")  # names as they are; a missing quality is no poor one
-_NOT_A_MATE = "filter=(flag.read1 && flag.read2) || (!flag.read1 && !flag.read2)"
+_SINGLES = "!flag.secondary && !flag.supplementary && ((flag.read1 && flag.read2) || (!flag.read1 && !flag.read2))"
+_REVERSE = 16  # SAM's flag
+_COMPLEMENT = bytes.maketrans(b"ACGTRYKMBVDH", b"TGCAYRMKVBHD")
 
 
 def is_alignment_file(path: Path) -> bool:
@@ -63,6 +68,7 @@ class _Conversion:
     def __init__(self, lane: Lane, folder: Path) -> None:
         self._lane = lane
         self._folder = folder
+        self._log = ""
         self._orphans = folder / "orphans.fastq"
         self._input = [str(lane.first.absolute())]
         if sequences := _checked_header(lane.first):
@@ -73,17 +79,32 @@ class _Conversion:
         # to files, each of which must later fit in memory.
         spill_files = min(max(self._lane.first.stat().st_size >> 25, 4), 512)
         spill = ["-n", str(spill_files), "-T", str(self._folder / "spill")]
-        yield from self._run(
+        lines = 0
+        for chunk in self._run(
             ["collate", "-f", "-u", "--no-PG", *spill, "-o", "/dev/stdout", *self._input],
             [*_FASTQ, "-o", "/dev/stdout", "-s", str(self._orphans), "-0", os.devnull, "-"],
-        )
+        ):
+            lines += chunk.count(b"\n")
+            yield chunk
+        with self._orphans.open("rb") as orphans:
+            lines += sum(chunk.count(b"\n") for chunk in _chunks(orphans))
+        # Of neighbouring records with one name, samtools fastq keeps a single pair.
+        if lost := int(re.findall(r"processed (\d+) reads", self._log)[-1]) - lines // 4:
+            raise MetashardError(
+                f"{self._lane.first}: {lost:,} mates share their name with another pair's, so they cannot be paired; "
+                "give each pair a name of its own, or give the reads as FASTQ"
+            )
 
     def singles(self) -> Generator[bytes, None, None]:
-        yield from self._run([*_FASTQ, "--input-fmt-option", _NOT_A_MATE, "-0", "/dev/stdout", *self._input])
+        """Not by samtools fastq, as these need no names: archives may replace them all by *."""
+        with closing(self._run(["view", "-e", _SINGLES, "-o", "/dev/stdout", *self._input])) as chunks:
+            sam = io.BufferedReader(_ChunkStream(chunks), _CHUNK_BYTES)
+            while lines := sam.readlines(_CHUNK_BYTES):
+                yield b"".join(map(_fastq_record, lines))
         with self._orphans.open("rb") as orphans:
             yield from _chunks(orphans)
 
-    def _run(self, *commands: list[str]) -> Iterator[bytes]:
+    def _run(self, *commands: list[str]) -> Generator[bytes, None, None]:
         """The output of a pipe of samtools commands."""
         nowhere = str(self._folder / "none")  # unset, older htslib would ask a server
         environment = os.environ | {"REF_PATH": nowhere, "REF_CACHE": nowhere}
@@ -106,9 +127,11 @@ class _Conversion:
                 output = process.stdout
                 processes.append(process)
             yield from _chunks(output)
-            if any(process.wait() for process in processes):
-                log.seek(0)
-                raise self._failure(log.read(1 << 16).decode(errors="replace"))
+            statuses = [process.wait() for process in processes]
+            log.seek(0)
+            self._log = log.read().decode(errors="replace")
+            if any(statuses):
+                raise self._failure(self._log)
 
     def _failure(self, log: str) -> MetashardError:
         path, reference = self._lane.first, self._lane.cram_reference
@@ -120,6 +143,15 @@ class _Conversion:
             return MetashardError(f"{path}: needs the genome it was made with; name that in a cram_reference column")
         cause = next(iter(log.strip().splitlines()), "samtools was killed")[:200]
         return MetashardError(f"{path}: could not be converted ({cause}); if it is damaged, copy it again")
+
+
+def _fastq_record(sam_line: bytes) -> bytes:
+    fields = sam_line.rstrip(b"\n").split(b"\t", 11)
+    bases = fields[9].strip(b"*")
+    qualities = b"I" * len(bases) if fields[10] == b"*" else fields[10]
+    if int(fields[1]) & _REVERSE:
+        bases, qualities = bases.translate(_COMPLEMENT)[::-1], qualities[::-1]
+    return b"@%b\n%b\n+\n%b\n" % (fields[0], bases, qualities)
 
 
 def _checked_header(path: Path) -> list[dict[str, Any]]:

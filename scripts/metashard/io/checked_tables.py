@@ -109,17 +109,18 @@ def agreed(table: Table, rows: list[Row], column: str, group: str, meaning: Call
 class Files:
     """Turns a table's cells into the absolute paths of files that exist."""
 
-    def __init__(self, table: Table) -> None:
-        self._table = table
+    def __init__(self, table: Table, must_exist: bool = True) -> None:
+        self._table, self._must_exist = table, must_exist
         self._folder = os.path.realpath(table.path.parent)
-        self._claimed: dict[tuple[int, int], int] = {}  # the line that has each inode, under whatever name
+        self._claimed: dict[object, int] = {}  # the line that has each file, under whatever name
 
     def claim(self, row: Row, column: str) -> Path:
-        path, status = self._find(row, column)
-        inode = status.st_dev, status.st_ino
-        if inode in self._claimed:
-            raise self._table.error(row, f"{path} is already listed on line {self._claimed[inode]}; list a file once")
-        self._claimed[inode] = row.line
+        path, identity = self._find(row, column)
+        if identity in self._claimed:
+            raise self._table.error(
+                row, f"{path} is already listed on line {self._claimed[identity]}; list a file once"
+            )
+        self._claimed[identity] = row.line
         return path
 
     def claim_if_given(self, row: Row, column: str) -> Path | None:
@@ -134,10 +135,12 @@ class Files:
     def _path(self, cell: str) -> str:
         return os.path.normpath(os.path.join(self._folder, os.path.expanduser(one_line(cell))))
 
-    def _find(self, row: Row, column: str) -> tuple[Path, os.stat_result]:
+    def _find(self, row: Row, column: str) -> tuple[Path, object]:
         if one_line(row[column]) != row[column]:
             raise self._table.error(row, f"{column} holds a tab, a line break or a control character; remove it")
         path = self._path(row[column])
+        if not self._must_exist:
+            return Path(path), path
         try:
             status = os.stat(path)
         except OSError as error:
@@ -146,4 +149,4 @@ class Files:
             ) from None
         if not stat.S_ISREG(status.st_mode):
             raise self._table.error(row, f"{column} {path} is not a regular file; give each file a row")
-        return Path(path), status
+        return Path(path), (status.st_dev, status.st_ino)

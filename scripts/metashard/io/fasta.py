@@ -1,8 +1,13 @@
-"""FASTA genomes in blocks, so that neither a long chromosome nor a long line needs much memory."""
+"""The FASTA reader for genomes, proteomes and BLAST's queries.
+
+It works in blocks. The libraries' readers hold a whole record, and a wheat chromosome has 850 million bases.
+"""
 
 import codecs
 import re
 from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import BinaryIO
 
@@ -30,33 +35,38 @@ def bases_of(text: bytes, path: Path, contig: str) -> bytes:
 
 
 def fasta_blocks(stream: BinaryIO, path: Path) -> Iterator[Block]:
-    """The stream must start with a header, after any white space. Sequences without bases give no block."""
-    contig, offset, records = "", 0, 0
-    text = stream.read(len(codecs.BOM_UTF8)).removeprefix(codecs.BOM_UTF8)
-    text += stream.read(BLOCK_BYTES)
-    while text:
-        start = 0
-        unfinished = b""
-        while True:
-            # A header need not start a line: `cat` joins files that lack a final newline.
-            stop = text.find(b">", start)
-            if bases := bases_of(text[start:stop] if stop >= 0 else text[start:], path, contig):
+    """Sequences without bases give no block."""
+    for number, header, texts in fasta_records(stream, path):
+        contig, offset = next(iter(header.decode(errors="replace").split(maxsplit=1)), f"unnamed_{number}"), 0
+        for text in texts:
+            if bases := bases_of(text, path, contig):
                 yield contig, offset, bases
                 offset += len(bases)
-            if stop < 0 or not (header := _HEADER.match(text, stop)):
-                break
-            start = header.end()
+
+
+def fasta_records(stream: BinaryIO, path: Path) -> Iterator[tuple[int, bytes, Iterator[bytes]]]:
+    """Each record's number, its header, and its text in parts. Number 0 is what precedes the first header."""
+    for (number, header), parts in groupby(_parts(stream, path), itemgetter(0, 1)):
+        yield number, header, map(itemgetter(2), parts)
+
+
+def _parts(stream: BinaryIO, path: Path) -> Iterator[tuple[int, bytes, bytes]]:
+    number, header = 0, b""
+    text = stream.read(len(codecs.BOM_UTF8)).removeprefix(codecs.BOM_UTF8) + stream.read(BLOCK_BYTES)
+    while text:
+        start, unfinished = 0, b""
+        # A header need not start a line: `cat` joins files that lack a final newline.
+        while (stop := text.find(b">", start)) >= 0 and (match := _HEADER.match(text, stop)):
+            yield number, header, text[start:stop]
+            start = match.end()
             if start - stop > MAX_HEADER_BYTES:
-                raise MetashardError(
-                    f"{path}: header {records + 1} is over {MAX_HEADER_BYTES >> 20} MB; is this FASTA?"
-                )
+                raise MetashardError(f"{path}: header {number + 1} is over {MAX_HEADER_BYTES >> 20} MB; is this FASTA?")
             if start == len(text):
                 unfinished = text[stop:]
-                break
-            records += 1
-            words = header[1].decode(errors="replace").split(maxsplit=1)
-            contig, offset = words[0] if words else f"unnamed_{records}", 0
+            else:
+                number, header = number + 1, match[1]
+        yield number, header, text[start:]
         more = stream.read(BLOCK_BYTES)
         if unfinished and not more:
-            raise MetashardError(f"{path}: cut off in header {records + 1}; download or copy it again")
+            raise MetashardError(f"{path}: cut off in header {number + 1}; download or copy it again")
         text = unfinished + more

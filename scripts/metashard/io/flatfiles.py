@@ -1,4 +1,4 @@
-"""GenBank and EMBL genomes."""
+"""GenBank and EMBL files, through Biopython."""
 
 import io
 import re
@@ -16,28 +16,33 @@ _TAXON = re.compile(r'(?:FT)?\s+/db_xref="taxon:(\d+)"')
 _INCOMPLETE = re.compile("Premature end|Expected sequence length")
 
 
-def flatfile_blocks(stream: BinaryIO, path: Path, kind: str) -> Iterator[Block]:
+def flatfile_records(stream: BinaryIO, path: Path, kind: str, features: bool) -> Iterator[Any]:
     from Bio.GenBank.Scanner import EmblScanner, GenBankScanner
 
-    scanner = GenBankScanner() if kind == "GenBank" else EmblScanner()
     lines = _Lines(stream, path)
-    records = scanner.parse_records(lines, do_features=False)
+    records = (GenBankScanner() if kind == "GenBank" else EmblScanner()).parse_records(lines, do_features=features)
     number = 1
     while (record := _next_record(records, f"{path}, {kind} record {number}")) is not None:
-        if record.annotations.get("molecule_type") == "protein":
-            raise MetashardError(f"{path}: record {record.id} is a protein; give the genome's DNA")
-        if not record.seq.defined:
-            raise MetashardError(
-                f"{path}: record {record.id} holds no sequence; download it with sequence, or as FASTA"
-            )
-        offset = 0
-        for start in range(0, len(record), BLOCK_BYTES):
-            bases = bases_of(bytes(record.seq[start : start + BLOCK_BYTES]), path, record.id)
-            yield record.id, offset, bases
-            offset += len(bases)
+        yield record
         number += 1
     if not lines.last.startswith("//"):
         raise MetashardError(f"{path}: cut off, as it does not end with //; download or copy it again")
+
+
+def flatfile_blocks(stream: BinaryIO, path: Path, kind: str) -> Iterator[Block]:
+    for record in flatfile_records(stream, path, kind, features=False):
+        if record.annotations.get("molecule_type") == "protein":
+            raise MetashardError(f"{path}: record {record.id} is a protein; give the genome's DNA")
+        if not record.seq.defined:
+            raise MetashardError(f"{path}: record {record.id} holds no sequence; download it with one, or as FASTA")
+        offset = 0
+        for start in range(0, len(record), BLOCK_BYTES):
+            yield (
+                record.id,
+                offset,
+                (bases := bases_of(bytes(record.seq[start : start + BLOCK_BYTES]), path, record.id)),
+            )
+            offset += len(bases)
 
 
 def record_taxids(path: Path) -> set[str]:

@@ -10,17 +10,10 @@ from metashard.io.entries import ReferenceFile
 from metashard.io.fasta import Block, fasta_blocks
 from metashard.io.flatfiles import flatfile_blocks, record_taxids
 from metashard.io.intervals import within_intervals
-from metashard.io.unpacking import first_bytes, unpacked
+from metashard.io.unpacking import ZSTD_START, first_bytes, unpacked
 
 # Bases per byte by magic number: DNA compresses to a little over two bits a base.
-_BASES_PER_BYTE = {
-    b"\x1f\x8b": 3.3,
-    b"BZh": 3.5,
-    b"\xfd7zXZ": 3.7,
-    b"\x28\xb5\x2f\xfd": 3.2,
-    b"LOCUS": 0.5,
-    b"ID  ": 0.5,
-}
+_BASES_PER_BYTE = {b"\x1f\x8b": 3.3, b"BZh": 3.5, b"\xfd7zXZ": 3.7, b"LOCUS": 0.5, b"ID  ": 0.5}
 
 
 def read_genome(file: ReferenceFile) -> Iterator[Block]:
@@ -43,22 +36,29 @@ def estimate_bases(path: Path) -> int:
     with path.open("rb") as file:
         start = file.read(8)
     ratio = next((ratio for magic, ratio in _BASES_PER_BYTE.items() if start.startswith(magic)), 1)
-    return round(path.stat().st_size * ratio)
+    return round(path.stat().st_size * (3.2 if ZSTD_START.match(start) else ratio))
+
+
+def flatfile_format(path: Path) -> str | None:
+    start = _start(path)
+    if not start.startswith(b">") and re.search(rb"^LOCUS ", start, re.MULTILINE):  # release files have a preamble
+        return "GenBank"
+    return "EMBL" if start.startswith(b"ID   ") else None
 
 
 def genome_format(path: Path) -> str:
-    start = first_bytes(path, 4096).removeprefix(codecs.BOM_UTF8).lstrip()
-    if start.startswith(b">"):
-        return "FASTA"
-    if re.search(rb"^LOCUS ", start, re.MULTILINE):  # GenBank's release files have a preamble
-        return "GenBank"
-    if start.startswith(b"ID   "):
-        return "EMBL"
+    start = _start(path)
+    if kind := "FASTA" if start.startswith(b">") else flatfile_format(path):
+        return kind
     if not start:
         raise MetashardError(f"{path}: empty; download it again, or remove its row")
     if start.startswith(b"PK\x03\x04"):
         raise MetashardError(f"{path}: a zip archive; unpack it and list the genomes inside")
     raise MetashardError(f"{path}: not FASTA, GenBank or EMBL in plain text; it starts with {repr(start[:20])[1:]}")
+
+
+def _start(path: Path) -> bytes:
+    return first_bytes(path, 4096).removeprefix(codecs.BOM_UTF8).lstrip()
 
 
 def _whole_genome(path: Path) -> Iterator[Block]:

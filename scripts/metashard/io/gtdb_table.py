@@ -1,17 +1,20 @@
 """GTDB's taxonomy table: a genome's accession and its lineage on each line, without taxids."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice, pairwise
 from pathlib import Path
 
 import xxhash
 
 from metashard.errors import MetashardError
 from metashard.io.taxonomy import ROOT, Taxon
-from metashard.io.unpacking import text_lines
+from metashard.io.unpacking import refuse_oversized, text_lines
 
 # Far above NCBI's taxids, so that one of those is never mistaken for a GTDB taxon.
 FIRST_TAXID = 100_000_000
+MAX_FILE_BYTES = 4 << 30  # the metadata table has over a hundred columns
+MAX_ROWS = 5_000_000
 
 _RANKS = {"d": "domain", "p": "phylum", "c": "class", "o": "order", "f": "family", "g": "genus", "s": "species"}
 _LINEAGE = re.compile(r"\t(" + "; ?".join(f"{letter}__[^;\t]*" for letter in _RANKS) + r")(?:\t|$)")
@@ -20,8 +23,8 @@ _LINEAGE = re.compile(r"\t(" + "; ?".join(f"{letter}__[^;\t]*" for letter in _RA
 class GtdbTable:
     """A label is a name with its rank's prefix, as in g__Escherichia; the root's is empty."""
 
-    def __init__(self, path: Path) -> None:
-        parents, self._genomes = _read(path)
+    def __init__(self, paths: list[Path]) -> None:
+        parents, self._genomes = _read(paths)
         self._taxids = _derive_taxids(parents) | {"": ROOT}
         self._taxa = {ROOT: Taxon(ROOT, "no rank", "root")}
         for label, parent in parents.items():
@@ -52,12 +55,16 @@ class GtdbTable:
         return kept
 
 
-def _read(path: Path) -> tuple[dict[str, str], dict[str, str]]:
-    """Each label's parent, and each genome's lowest label."""
-    parents: dict[str, str] = {}
-    genomes = {}
-    leaves: dict[str, str] = {}
+def is_gtdb_table(path: Path) -> bool:
+    return any(_LINEAGE.search(line) for _, line in islice(text_lines(path), 2))
+
+
+def read_lineages(path: Path) -> Iterator[tuple[int, str, str]]:
+    """Line numbers, accessions and lineages."""
+    refuse_oversized(path, MAX_FILE_BYTES)
     for number, line in text_lines(path):
+        if number > MAX_ROWS:
+            raise MetashardError(f"{path}: more than {MAX_ROWS:,} rows; is it the right file?")
         if not line.strip() or line.startswith(("accession\t", "user_genome\t")):  # GTDB's metadata; GTDB-Tk
             continue
         if not (match := _LINEAGE.search(line)):
@@ -65,20 +72,32 @@ def _read(path: Path) -> tuple[dict[str, str], dict[str, str]]:
                 f"{path}, line {number}: no lineage as GTDB writes it (d__...;s__...); "
                 "give GTDB's taxonomy table, NCBI's taxdump.tar.gz or the folder with nodes.dmp"
             )
-        if match[1] not in leaves:
-            parent = ""
-            for label in map(str.strip, match[1].split(";")):
-                if label[3:]:
+        yield number, line.partition("\t")[0], match[1]
+
+
+def labels_of(lineage: str) -> list[str]:
+    return [label for label in map(str.strip, lineage.split(";")) if label[3:]]
+
+
+def _read(paths: list[Path]) -> tuple[dict[str, str], dict[str, str]]:
+    """Each label's parent, and each genome's lowest label."""
+    parents: dict[str, str] = {}
+    genomes = {}
+    leaves: dict[str, str] = {}
+    for path in paths:
+        for number, accession, lineage in read_lineages(path):
+            if lineage not in leaves:
+                labels = ["", *labels_of(lineage)]
+                for parent, label in pairwise(labels):
                     if parents.setdefault(label, parent) != parent:
                         raise MetashardError(
                             f"{path}, line {number}: {label} is in both {parents[label]} and {parent}; "
                             "use tables of one GTDB release"
                         )
-                    parent = label
-            leaves[match[1]] = parent
-        genomes[_genome_key(line.partition("\t")[0])] = leaves[match[1]]
+                leaves[lineage] = labels[-1]
+            genomes[_genome_key(accession)] = leaves[lineage]
     if not parents:
-        raise MetashardError(f"{path}: holds no taxa; download it again")
+        raise MetashardError(f"{paths[0]}: holds no taxa; download it again")
     return parents, genomes
 
 

@@ -12,10 +12,11 @@ import pyarrow.csv
 from metashard.errors import MetashardError
 from metashard.io.taxonomy import ROOT, Taxon
 from metashard.io.taxonomy_sources import NEEDED_DUMP_FILES
-from metashard.io.unpacking import MAX_LINE_LENGTH, unpacked
+from metashard.io.unpacking import MAX_LINE_LENGTH, refuse_oversized, skip, unpacked
 
 MAX_DEPTH = 200
 MAX_FILE_BYTES = 2 << 30
+MAX_ROWS = 20_000_000
 _BLOCK_BYTES = 8 << 20
 _NAMES_AT_ONCE = 1 << 18  # lower-casing reserves three times their size
 
@@ -48,6 +49,8 @@ class NcbiDump:
     def from_folder(cls, folder: Path, files: list[Path]) -> "NcbiDump":
         tables: dict[str, pa.Table] = {}
         for path in files:
+            refuse_oversized(path, MAX_FILE_BYTES)
+        for path in files:
             with unpacked(path) as stream:
                 tables |= _parse(path.name.removesuffix(".gz"), stream, str(path))
         return cls(folder, tables)
@@ -59,10 +62,13 @@ class NcbiDump:
             with unpacked(path) as stream, tarfile.open(fileobj=stream, mode="r|", bufsize=1 << 20) as archive:
                 for member in archive:
                     name = PurePosixPath(member.name).name
+                    if member.size > MAX_FILE_BYTES:
+                        raise MetashardError(
+                            f"{path}, {name}: larger than {MAX_FILE_BYTES >> 30} GB; is it NCBI's dump?"
+                        )
                     if name in _FIELDS and member.isfile() and (content := archive.extractfile(member)):
                         tables |= _parse(name, content, f"{path}, {name}")
-                while stream.read(1 << 20):  # the checksum is at the end
-                    pass
+                skip(stream, MAX_FILE_BYTES)  # the checksum is at the end
         except tarfile.TarError as error:
             raise MetashardError(f"{path}: cut off or damaged ({error}); download it again") from None
         return cls(path, tables)
@@ -127,17 +133,17 @@ def _tuples(table: pa.Table) -> list[tuple]:
 
 def _parse(name: str, stream: IO[bytes], where: str) -> dict[str, pa.Table]:
     """The file's table by its name, or nothing if it is empty."""
-    parts, size = [], 0
+    parts: list[pa.Table] = []
     while block := stream.read(_BLOCK_BYTES) + stream.readline(MAX_LINE_LENGTH):
-        if (size := size + len(block)) > MAX_FILE_BYTES:
-            raise MetashardError(f"{where}: larger than {MAX_FILE_BYTES >> 30} GB; is it the right file?")
         if not block.isspace():
             parts.append(_parse_block(block, _FIELDS[name], where))
+        if sum(map(len, parts)) > MAX_ROWS:
+            raise MetashardError(f"{where}: more than {MAX_ROWS:,} rows; is it the right file?")
     return {name: pa.concat_tables(parts)} if parts else {}
 
 
 def _parse_block(block: bytes, fields: dict[str, int], where: str) -> pa.Table:
-    types = {f"f{column}": pa.string() if field in _TEXT_FIELDS else pa.int32() for field, column in fields.items()}
+    types = {f"f{column}": pa.string() if field in _TEXT_FIELDS else pa.int64() for field, column in fields.items()}
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(block),

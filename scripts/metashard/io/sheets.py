@@ -27,11 +27,12 @@ _STAND_INS = {"fasta": "fq1"} | dict.fromkeys(
 )
 
 
-def read_samples(path: Path) -> list[Sample]:
+def read_samples(path: Path, must_exist: bool = True) -> list[Sample]:
+    """Without `must_exist`, the files may be ones that a workflow has yet to make."""
     schema = load_schema("samples")
     rules = schema["properties"]
     table = _with_stand_ins(read_table(path, ("sample", "fq1"), _ALIASES, rules, _FALLBACKS))
-    files = Files(table)
+    files = Files(table, must_exist)
     rows_of: dict[str, list[Row]] = defaultdict(list)
     lanes: dict[str, list[Lane]] = defaultdict(list)
     names_by_folder: dict[str, str] = {}
@@ -84,7 +85,7 @@ def _sample(table: Table, rows: list[Row], lanes: list[Lane], rules: dict[str, A
         rows[0]["sample"],
         tuple(lanes),
         platform=setting("platform"),
-        library=setting("library"),
+        library=agreed(table, rows, "library", "sample") or ("amplicon" if setting("primers") else "shotgun"),
         blank=setting("role") == "blank",
         primers=setting("primers"),
         extra={

@@ -12,6 +12,7 @@ from metashard.io.unpacking import first_bytes
 DUMP_FILES = ("nodes.dmp", "names.dmp", "merged.dmp", "delnodes.dmp")
 NEEDED_DUMP_FILES = DUMP_FILES[:2]
 
+_GTDB_TABLE = re.compile(r"(bac|ar)\d+_taxonomy\w*\.tsv(\.gz)?")  # bac120_taxonomy_r226.tsv.gz, ar53_taxonomy.tsv
 _TAXID = re.compile(r"(\d{1,18})(?:\.0)?", re.ASCII)  # pandas writes a column with gaps as 9913.0
 
 
@@ -32,6 +33,9 @@ def taxonomy_files(source: Path) -> list[Path]:
         return [source]
     if not source.is_dir():
         raise MetashardError(f"{source}: no such taxonomy; give NCBI's taxdump.tar.gz, its folder, or GTDB's table")
+    tables = sorted(path for path in source.iterdir() if _GTDB_TABLE.fullmatch(path.name))
+    if tables and not any(source.glob("nodes.dmp*")):
+        return tables
     files = []
     for name in DUMP_FILES:
         if present := [path for path in (source / name, source / f"{name}.gz") if path.is_file()]:
@@ -46,7 +50,7 @@ def load_taxonomy(source: Path, wanted: Iterable[str]) -> tuple[Taxonomy, dict[s
     typed = sorted(set(wanted))
     numbers = {text: int(match[1]) for text in typed if (match := _TAXID.fullmatch(text.strip()))}
     names = {text: " ".join(text.lower().split()) for text in typed if text not in numbers}
-    tree = _open_source(source)
+    tree = open_source(source)
     current = tree.current(set(numbers.values()))
     deleted = tree.deleted(set(numbers.values()) - current.keys())
     spaced = {name: name.replace("_", " ") for name in names.values()}  # Bos_taurus, as in file names
@@ -79,12 +83,12 @@ def load_taxonomy(source: Path, wanted: Iterable[str]) -> tuple[Taxonomy, dict[s
     return taxonomy, taxids
 
 
-def _open_source(source: Path) -> Source:
+def open_source(source: Path) -> Source:
     files = taxonomy_files(source)
-    if source.is_dir() or first_bytes(source, 262).endswith(b"ustar"):
+    if files[0].name.startswith("nodes.dmp") if source.is_dir() else first_bytes(source, 262).endswith(b"ustar"):
         from metashard.io.ncbi_dump import NcbiDump
 
         return NcbiDump.from_folder(source, files) if source.is_dir() else NcbiDump.from_archive(source)
     from metashard.io.gtdb_table import GtdbTable
 
-    return GtdbTable(source)
+    return GtdbTable(files)

@@ -1,8 +1,10 @@
-"""Opening genomes and taxonomies, however they are compressed."""
+"""Opening reads, genomes and taxonomies, however they are compressed."""
 
+import gzip
 import io
 import lzma
 import os
+import re
 import sys
 import zlib
 from collections.abc import Iterator
@@ -13,6 +15,11 @@ from typing import Any, BinaryIO
 from metashard.errors import MetashardError
 
 MAX_LINE_LENGTH = 1 << 20
+ZSTD_START = re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18")  # xopen misses pzstd's skippable frame
+
+_BGZF_HEADER = re.compile(rb"\x1f\x8b\x08\x04.{6}\x06\x00BC\x02\x00(..)", re.DOTALL)  # ends in its block's size - 1
+_FULL_BGZF_BLOCKS = (0xFF00, 0x10000)  # unpacked bytes
+_ILLUMINA_HEADER = re.compile(rb"@[^:\s]+:\d+:[^:\s]+(:\d+){4}\S* \d:[YN]:")
 
 
 @contextmanager
@@ -31,12 +38,43 @@ def unpacked(path: Path) -> Iterator[BinaryIO]:
     # A file opened by its descriptor has no name, so xopen goes by the content and not by a suffix that may lie.
     with open(os.open(path, os.O_RDONLY), "rb") as raw:
         try:
-            with xopen(raw, "rb", threads=0) as stream:
+            start = os.pread(raw.fileno(), 4, 0) if raw.seekable() else b""
+            if start.startswith(b"\x1f\x8b") and _lacks_bgzf_end(path):
+                raise EOFError("BGZF's end marker is missing")
+            with xopen(raw, "rb", threads=0, format="zst" if ZSTD_START.match(start) else None) as stream:
                 yield stream
         except damage as error:
             if getattr(error, "errno", None):  # the system's complaint, not the decompressor's
                 raise
             raise MetashardError(f"{path}: cut off or damaged ({error}); download or copy it again") from None
+
+
+def _lacks_bgzf_end(path: Path) -> bool:
+    """A BGZF file cut between two blocks is valid gzip. Only its last, empty block tells that it is whole."""
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - 0x10000, 0))
+        tail = file.read()
+    ends = (header.start() + int.from_bytes(header[1], "little") + 1 for header in _BGZF_HEADER.finditer(tail))
+    last_size = int.from_bytes(tail[-4:], "little")
+    if not last_size or len(tail) not in ends:
+        return False
+    with gzip.open(path) as stream:  # bcl2fastq writes no such block
+        return last_size in _FULL_BGZF_BLOCKS or not _ILLUMINA_HEADER.match(stream.read(256))
+
+
+def refuse_oversized(path: Path, limit: int) -> None:
+    """Unpacking alone is quick and needs no memory, unlike parsing up to the limit."""
+    with unpacked(path) as stream:
+        if path.stat().st_size > limit or skip(stream, limit) > limit:
+            raise MetashardError(f"{path}: larger than {limit >> 30} GB unpacked; is it the right file?")
+
+
+def skip(stream: BinaryIO, limit: int) -> int:
+    """Read to the end, or a little past `limit`; the number of bytes."""
+    size = 0
+    while size <= limit and (block := stream.read(1 << 20)):
+        size += len(block)
+    return size
 
 
 def first_bytes(path: Path, count: int) -> bytes:

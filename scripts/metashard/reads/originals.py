@@ -20,6 +20,9 @@ class Record(NamedTuple):
     def fastq(self) -> bytes:
         return b"@%b\n%b\n+\n%b\n" % self
 
+    def fasta(self) -> bytes:
+        return b">%b\n%b\n" % self[:2]
+
 
 def original_reads(sample: Sample, scratch: Path) -> Generator[tuple[Record, ...], None, None]:
     """Single reads and pairs. The files must have passed the split, so nothing is checked here."""
