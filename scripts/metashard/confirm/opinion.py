@@ -108,10 +108,10 @@ def _check_finding(finding: Finding, rows: list[int], best: Best) -> BlastCheck:
 
 
 def _list_matches(rows: list[int], best: Best, organisms: Organisms) -> list[BlastCheck]:
-    checks = [
-        BlastCheck("unassigned", *organisms.taxon(label), len(rows), *_count(rows, best, {label}))
-        for label in sorted({label for row in rows for label in best[row]})
-    ]
+    checks = []
+    for label in sorted({label for row in rows for label in best[row]}):
+        taxid, name = organisms.taxon(label)
+        checks.append(BlastCheck("unassigned", taxid, name, len(rows), *_count(rows, best, {label})))
     checks.sort(key=lambda check: (-check.agreed, -check.tied))
     unmatched = BlastCheck("unassigned", None, "no match", len(rows), sum(not best[row] for row in rows), 0, None)
     return [*checks[:LISTED_MATCHES], unmatched]

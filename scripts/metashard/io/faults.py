@@ -8,7 +8,8 @@ from metashard.errors import MetashardError
 
 MAX_FAULTS = 20
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 class SeveralFaultsError(MetashardError):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from metashard.io.accessions import read_accession2taxid, sequence_accession
 from metashard.io.taxonomy import Taxonomy
-from metashard.io.taxonomy_sources import Source, _open_source
+from metashard.io.taxonomy_sources import Source, open_source
 
 _TAXID = re.compile(r"(?<![a-z_])(?:taxid|tax_id|taxon)\s?[=|:]\s?(\d{1,10})\b", re.IGNORECASE | re.ASCII)
 _MIDORI_TAXID = re.compile(r"_\d+[;,].*_\d+[;,].*_(\d{1,10});?\s*$", re.ASCII)  # the end of Genus_8048;Species_8049
@@ -46,7 +46,7 @@ def taxids_of(headers: list[str], accession_tables: list[Path], dump: Path | Non
             taxids[at] = int(listed.get(accession, 0))
     if not dump:
         return taxids, None
-    tree = _open_source(dump)
+    tree = open_source(dump)
     current = tree.current(set(taxids) - {0})
     taxids = [current.get(taxid, 0) for taxid in taxids]
     names = {at: names_in(header) for at, header in enumerate(headers) if not taxids[at]}
