@@ -23,6 +23,7 @@ properties:
   host: { type: array, items: { type: string } }
   primers: { type: string, minLength: 1 }
   kept_candidates: { type: integer, minimum: 2, maximum: 64 }
+  screen_above_mbp: { type: integer, minimum: 0 }
   min_fragments: { type: integer, minimum: 1 }
   min_breadth: { type: number, minimum: 0, maximum: 1 }
   max_divergence: { type: number, exclusiveMinimum: 0, exclusiveMaximum: 1 }

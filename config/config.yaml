@@ -27,6 +27,7 @@ share_within: null # the clade that genome_share is a share of
 host: [] # taxids or names whose reads are counted in host_share, and left out of shares and exports
 primers: null # for amplicons: a preset or a FASTA file
 kept_candidates: 12 # for each read; changing it reruns the queries
+screen_above_mbp: 500 # a larger database is screened, and only the species in question are queried
 
 # method: align
 min_fragments: 10 # distinct fragments that a finding needs

@@ -39,6 +39,7 @@ class Settings:
     max_genomes_per_species: int
     method: str
     kept_candidates: int
+    screen_above_mbp: int
     max_candidates: int
     min_hits: int
     hit_diff: float
