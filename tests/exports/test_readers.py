@@ -4,8 +4,9 @@ import json
 from pathlib import Path
 
 import pytest
+from metashard.io.entries import Sample
 from other_tools import krona_totals, run, table
-from simulate.profiles import BLANK, write_reads, write_results
+from simulate.profiles import BLANK, SAUSAGE, write_reads, write_results
 
 
 @pytest.fixture
@@ -93,3 +94,10 @@ def test_biom_reads_the_matrix(results):
 
 def test_biom_accepts_a_run_without_findings(tmp_path):
     assert "not a valid" not in run(write_results(tmp_path, [BLANK]), "biom", "validate-table", "-i", "matrix.biom")
+
+
+def test_biom_reads_the_sheets_columns(tmp_path):
+    write_results(tmp_path, [SAUSAGE], [Sample("sausage", (), extra={"Lot": "007"})])
+    run(tmp_path, "biom", "export-metadata", "-i", "matrix.biom", "--sample-metadata-fp", "samples.tsv")
+    (row,) = table(tmp_path / "samples.tsv")
+    assert (row["Lot"], row["role"]) == ("007", "sample")

@@ -166,7 +166,7 @@ def _find_header(path: Path, head: list[str], required: tuple[str, ...], known: 
     candidates = []
     for titles, line in enumerate(head):
         for delimiter in _DELIMITERS:
-            found = {known.get(plain(heading)) for heading in line.split(delimiter, MAX_COLUMNS)} - {None}
+            found = {known.get(plain(heading[:200])) for heading in line.split(delimiter, MAX_COLUMNS)} - {None}
             missing = [column for column in required if column not in found]
             merit = -len(missing), len(found), not _COMMENT.match(line), -titles, line.count(delimiter)
             candidates.append((merit, missing, titles, delimiter))
