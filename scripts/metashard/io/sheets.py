@@ -71,8 +71,7 @@ def _check_name(table: Table, row: Row, names_by_folder: dict[str, str]) -> None
     name = row["sample"]
     if problem := sample_name_problem(name):
         raise table.error(row, f"the sample name {name[:MAX_NAME_BYTES]!r} {problem}; rename the sample")
-    # Results get copied to disks that tell neither case nor Unicode forms apart, and nor do readers.
-    twin = names_by_folder.setdefault(unicodedata.normalize("NFKC", name).casefold(), name)
+    twin = names_by_folder.setdefault(sample_key(name), name)
     if twin != name:
         raise table.error(row, f"{name!r} and {twin!r} would share a folder; spell lanes alike, or rename one")
 
@@ -111,6 +110,11 @@ def _point_out_lost_mates(table: Table, rules: dict[str, Any], samples: list[Sam
     singles = [lane.first for sample in samples for lane in sample.lanes if not lane.second]
     if mates := named_as_mates(singles):
         warn(f"{table.path}: {mates[0]} and {mates[1]} are named as mates; if so, give them one row, as fq1 and fq2")
+
+
+def sample_key(name: str) -> str:
+    """No two samples share it: some disks tell neither case nor Unicode forms apart, and nor do readers."""
+    return unicodedata.normalize("NFKC", name).casefold()
 
 
 def sample_name_problem(name: str) -> str | None:

@@ -13,6 +13,7 @@ DUMP_FILES = ("nodes.dmp", "names.dmp", "merged.dmp", "delnodes.dmp")
 NEEDED_DUMP_FILES = DUMP_FILES[:2]
 
 _GTDB_TABLE = re.compile(r"(bac|ar)\d+_taxonomy\w*\.tsv(\.gz)?")  # bac120_taxonomy_r226.tsv.gz, ar53_taxonomy.tsv
+_GROUPED = re.compile(r"\d{1,3}([\s,.']\d{3})+")
 _TAXID = re.compile(r"(\d{1,18})(?:\.0)?", re.ASCII)  # pandas writes a column with gaps as 9913.0
 
 
@@ -70,7 +71,7 @@ def load_taxonomy(source: Path, wanted: Iterable[str]) -> tuple[Taxonomy, dict[s
         elif candidates:
             problems["ambiguous"].append(f"{text!r} (taxids {' or '.join(map(str, candidates))})")
         else:
-            problems["unknown"].append(repr(text))
+            problems["unknown"].append(repr(text) + " (a taxid has no separators)" * bool(_GROUPED.fullmatch(text)))
     if listed := [f"{kind}: {', '.join(texts)}" for kind, texts in problems.items() if texts]:
         raise MetashardError(
             f"{source}: taxa that are {'; '.join(listed)}. Give their current taxids, or a newer taxonomy"
