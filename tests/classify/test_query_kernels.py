@@ -3,12 +3,14 @@
 import itertools
 import os
 import random
+from unittest import mock
 
 import numpy as np
 import pytest
 from fenced_memory import fence_modules, fenced
 from metashard.bits.compiled import kernel
 from metashard.bits.layout import BAND, MAX_CANDIDATES, MAX_HITS
+from metashard.classify import joining
 from metashard.classify import query as _query
 from metashard.classify.kernels import compare
 from metashard.classify.query import ShardQuery, merge_blocks
@@ -35,6 +37,8 @@ def assert_queries_agree(folder, genomes, parameters, pieces, keep, shard_count)
         tables = [ShardQuery(database, shard, method, keep)(block) for shard in range(shard_count)]
         found = plain.candidates_in(merge_blocks(tables, slots, keep))
         ask = getattr(plain.Query(references, database.sketch, slots, salts, keep), method)
+        with mock.patch.object(_query, "CROWD_HITS", 0):  # every piece takes the short cut
+            assert plain.candidates_in(ShardQuery(database, range(shard_count), method, keep)(block)) == found
         for mates, candidates in zip(pieces, found, strict=True):
             assert candidates == ask(mates), (method, mates)
     return [candidate for candidates in found for candidate in candidates]
@@ -64,6 +68,50 @@ def test_full_batches_of_the_longest_mates_with_the_most_candidates(tmp_path, mo
     pieces = [(changed[:1024], reverse_complement(changed[-1024:]))] * 17
     found = assert_queries_agree(tmp_path, genomes, PARAMETERS[0], pieces, MAX_CANDIDATES, 1)
     assert len(found) == 17 * MAX_CANDIDATES
+
+
+@pytest.mark.parametrize(("keep", "assemblies", "rate"), [(12, 1, 0), (12, 1, 0.02), (3, 5, 0.01), (64, 2, 0.05)])
+def test_the_short_cut_for_a_gene_of_hundreds_of_genomes(tmp_path, monkeypatch, keep, assemblies, rate):
+    rng = random.Random(keep)
+    fence_modules(monkeypatch, (_query, _store), rng)
+    monkeypatch.setattr(_query, "CROWD_BYTES", 5000)  # features then contend for its rows
+    gene = dna(rng, 700)
+    genomes = [
+        (
+            f"Bacteria;C;F;G;G s{number // assemblies}",
+            [dna(rng, rng.randrange(1, 200)) + edited(rng, gene, rate)] * rng.choice([1, 1, 1, 3]),
+        )
+        for number in range(400)
+    ]
+    database = OpenDatabase(build_database(tmp_path, genomes))
+    block = plain.block_of([awkward_piece(rng, rng.choice(genomes)[1]) for _ in range(600)], fenced)
+    chosen = np.array([rng.random() < 0.9 for _ in database.species])
+    for species in (None, chosen):
+        tables = []
+        for min_hits in (0, 1 << 40):
+            monkeypatch.setattr(_query, "CROWD_HITS", min_hits)
+            tables.append(plain.candidates_in(ShardQuery(database, 0, "align", keep, species=species)(block)))
+        assert tables[0] == tables[1]
+        assert sum(len(candidates) == keep for candidates in tables[0]) > 150
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_joining_the_chosen_genomes_of_several_shards(tmp_path, monkeypatch, seed):
+    rng = random.Random(seed)
+    monkeypatch.setattr(_store, "_SEGMENT_BYTES", 4096)
+    monkeypatch.setattr(joining, "ENTRIES_AT_ONCE", 300)
+    monkeypatch.setattr(entries, "directory_bits", lambda _: 16 + seed)
+    monkeypatch.setattr(joining, "directory_bits", lambda _: 18 - seed)
+    genomes = awkward_genomes(rng)
+    database = OpenDatabase(build_database(tmp_path, genomes, shards=(1, 3, 7)[seed]))
+    block = plain.block_of([awkward_piece(rng, rng.choice(genomes)[1]) for _ in range(300)])
+    whole = [ShardQuery(database, shard, "align", 12)(block) for shard in range(len(database.manifest.shards))]
+    everything = plain.candidates_in(merge_blocks(whole, database.slots("align").slots, 12))
+    for chosen in map(np.array, itertools.product([True, False], repeat=len(database.species))):
+        if shards := np.flatnonzero(database.shard_bytes(chosen)).tolist():
+            found = plain.candidates_in(ShardQuery(database, shards, "align", 12, 1 + seed, chosen)(block))
+            is_chosen = chosen[database.species_of_genome]
+            assert found == [[one for one in candidates if is_chosen[one.genome]] for candidates in everything]
 
 
 def test_a_satellite_that_is_not_masked_saturates_the_hits(tmp_path, monkeypatch):

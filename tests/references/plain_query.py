@@ -12,6 +12,7 @@ from references.plain_index import as_words, index_of, key_and_strand, mix, plan
 from references.plain_reads import LETTERS, reverse_complement
 
 OVERHANG = 16
+SPOT_BITS = 9
 TIE_BITS = layout.HITS_SHIFT - layout.TIE_SHIFT
 BEYOND_ENDS = "".join(LETTERS[(FILLER_HIGH >> at & 1) + 2 * (FILLER_LOW >> at & 1)] for at in range(64)) * 64
 
@@ -144,7 +145,8 @@ class Query:
         return mix(salt)
 
     def _tie_break(self, salt, genome, spot):
-        return mix(salt + self._salts[genome] + spot * 0x3C6EF372FE94F82B) >> 64 - TIE_BITS
+        genome_lot = (salt ^ self._salts[genome]) * 0x2545F4914F6CDD1D % (1 << 64) >> 64 - TIE_BITS + SPOT_BITS
+        return genome_lot << SPOT_BITS | mix(salt + self._salts[genome] + spot * 0x3C6EF372FE94F82B) >> 64 - SPOT_BITS
 
     def _reference(self, genome, start, length):
         return self._texts[genome][len(BEYOND_ENDS) + start : len(BEYOND_ENDS) + start + length]

@@ -1,17 +1,21 @@
 """A database, and the operators that need one."""
 
 from collections.abc import Iterable
+from functools import reduce
 from numbers import Integral
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pyarrow as pa
+import xxhash
 
 from metashard.api import hits as hit_tables
 from metashard.api.misuse import file_errors, require
 from metashard.api.reads import PathLike, Reads
 from metashard.api.results import Result, arrow_table
+from metashard.classify.parts import count_parts, no_hits, shards_of_part
 from metashard.classify.query import ShardQuery, merge_blocks
 from metashard.errors import MetashardError
 from metashard.index.database import OpenDatabase
@@ -19,10 +23,14 @@ from metashard.model.estimate import estimate
 from metashard.model.merged import MergedHits
 from metashard.model.reads_table import SCHEMA
 from metashard.results import tables
+from metashard.screen.sample import screen
+from metashard.screen.selection import Selection
 from metashard.settings import BUILD_KEYS, Settings, complete
 from metashard.threads import ordered_map
 
 _READS = "what `Reads.from_files` or `Reads.from_sequences` returned"
+_CHOSEN = "choice of species"
+_JOINED_BYTES = 1_000_000_000  # that `classify` may hold, where its shards are smaller
 
 
 class Database:
@@ -37,13 +45,14 @@ class Database:
         self._settings, self._threads = Settings.from_config(config), config["threads"]
         self._settings.check_taxa(self._open.taxonomy)
         self._slots = self._open.slots(self._settings.method).slots
-        self._taxids = np.array(self._open.species, np.int32)[self._open.species_of_genome]
+        self._taxids = np.array(self._open.species, np.int64)[self._open.species_of_genome]
         self._about = {
             "database": self._open.manifest.build,
             "method": self._settings.method,
             "kept_candidates": self._settings.kept_candidates,
         }
-        self._loaded: dict[int, ShardQuery] = {}
+        self._loaded: dict[tuple[int | bytes, ...], ShardQuery] = {}
+        self._selections: WeakKeyDictionary[Reads, Selection] = WeakKeyDictionary()
 
     @property
     def id(self) -> str:
@@ -58,12 +67,16 @@ class Database:
         """As `metashard info` lists them."""
         return arrow_table(tables.GENOME_COLUMNS, tables.genome_rows(self._open.manifest))
 
+    @file_errors()
     def classify(self, reads: Reads) -> Result:
-        """Query every shard in turn, merge and estimate."""
-        hits = self.query(reads, 0)
-        for shard in range(1, self.shards):
-            hits = self.merge([hits, self.query(reads, shard)])
-        return self.estimate(reads, hits)
+        """Screen, query the shards in turn, merge and estimate."""
+        selection = self._selection(reads)
+        sizes = selection.shard_bytes.tolist()
+        parts = count_parts(sizes, max(*sizes, _JOINED_BYTES))
+        tables = (
+            self._query(reads, shards_of_part(selection, part, parts), range(self.shards)) for part in range(parts)
+        )
+        return self.estimate(reads, reduce(lambda *both: self.merge(both), tables))
 
     @file_errors()
     def query(self, reads: Reads, shard: int) -> pa.Table:
@@ -71,13 +84,38 @@ class Database:
         require(reads, Reads, _READS)
         if not isinstance(shard, Integral) or not 0 <= shard < self.shards:
             raise MetashardError(f"no shard {shard!r}; the database has shards 0 to {self.shards - 1}")
-        if not (ask := self._loaded.get(shard)):
+        return self._query(reads, [shard] if self._selection(reads).chosen_bytes[shard] else [], [shard])
+
+    def _query(self, reads: Reads, shards: list[int], answered: Iterable[int]) -> pa.Table:
+        chosen, settings = self._selection(reads).chosen, self._settings
+        if shards and (key := (*shards, chosen.tobytes())) not in self._loaded:
             self._loaded.clear()
-            ask = ShardQuery(self._open, shard, self._settings.method, self._settings.kept_candidates, self._threads)
-            self._loaded[shard] = ask
+            options = settings.method, settings.kept_candidates, self._threads
+            self._loaded[key] = ShardQuery(self._open, shards, *options, chosen)
+        ask = self._loaded[key] if shards else no_hits
         blocks = list(ordered_map(ask, (batch.pieces for batch in reads._batches), self._threads))
-        about = self._about | {"sample": reads._digest, "shards": [shard]}
+        about = self._about_reads(reads) | {"shards": list(map(int, answered))}
         return hit_tables.to_arrow(hit_tables.joined(blocks), self._taxids, about)
+
+    def _selection(self, reads: Reads) -> Selection:
+        require(reads, Reads, _READS)
+        if reads not in self._selections:
+            batches = reads._batches
+            self._selections[reads] = screen(
+                self._open,
+                reads._sample,
+                reads._totals,
+                len(batches),
+                lambda at, _: batches[at].pieces,
+                self._settings,
+                (),
+                self._threads,
+            )
+        return self._selections[reads]
+
+    def _about_reads(self, reads: Reads) -> dict[str, Any]:
+        chosen = xxhash.xxh3_64_hexdigest(self._selection(reads).chosen.tobytes())
+        return self._about | {"sample": reads._digest, _CHOSEN: chosen}
 
     def merge(self, hits: Iterable[pa.Table]) -> pa.Table:
         """Tables of the same reads, in any order and grouping."""
@@ -88,7 +126,7 @@ class Database:
             block, found = hit_tables.from_arrow(table, about)
             blocks.append(block)
             shards.update(found["shards"])
-            about = about | {"sample": found["sample"]}
+            about = about | {key: found[key] for key in ("sample", _CHOSEN)}
         if not blocks:
             raise MetashardError("no hit table to merge; pass at least one")
         merged = merge_blocks(blocks, self._slots, self._settings.kept_candidates)
@@ -98,7 +136,7 @@ class Database:
     def estimate(self, reads: Reads, hits: pa.Table) -> Result:
         """Presence and shares, from the merged table of all shards."""
         require(reads, Reads, _READS)
-        block, about = hit_tables.from_arrow(hits, self._about | {"sample": reads._digest})
+        block, about = hit_tables.from_arrow(hits, self._about_reads(reads))
         if missing := sorted(set(range(self.shards)) - set(about["shards"])):
             raise MetashardError(f"the hit table lacks shard {missing[0]}; query every shard and merge the tables")
         batches = reads._batches

@@ -8,16 +8,16 @@ import pyarrow as pa
 import xxhash
 
 from metashard.api.misuse import require
-from metashard.bits.layout import DIFFERENCES_SHIFT, FIELD_MASK, GENOME_SHIFT, HITS_SHIFT, I32
+from metashard.bits.layout import DIFFERENCES_SHIFT, FIELD_MASK, GENOME_SHIFT, HITS_SHIFT, I64
 from metashard.errors import MetashardError
 from metashard.io.store import Block
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _KEY = b"metashard"
 _READ_BACK = ("piece", "_rank", "_place")
 
 
-def to_arrow(block: Block, taxid_of_genome: I32, about: dict[str, Any]) -> pa.Table:
+def to_arrow(block: Block, taxid_of_genome: I64, about: dict[str, Any]) -> pa.Table:
     ranks, places = block["rows"].reshape(-1, 2).T.copy()
     columns = {
         "piece": np.repeat(np.arange(len(block["counts"])), block["counts"]),

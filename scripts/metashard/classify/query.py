@@ -1,16 +1,25 @@
 """Queries one shard with a batch of pieces, and merges hit tables. A table's block is `counts` and `rows`."""
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from metashard.bits.compiled import kernel
-from metashard.bits.layout import BATCH, I32, MAX_MATE, Candidates, Features, Pieces
+from metashard.bits.layout import BATCH, I32, I64, MAX_MATE, Candidates, Features, Pieces
+from metashard.classify.joining import join_shards
 from metashard.classify.kernels import query_align, query_hits, ranking
+from metashard.classify.kernels.crowds import LANES, Crowds
+from metashard.classify.parts import no_hits, shards_of_part
 from metashard.index.database import OpenDatabase
+from metashard.index.shards import load_shard
 from metashard.io.store import Block
 from metashard.reads.features import with_features
+from metashard.screen.selection import Selection
+
+CROWD_HITS = 512  # a piece with more takes the short cut of kernels/crowds.py
+CROWD_BYTES = 1 << 24  # of weights that a thread keeps for it
 
 _query_align = kernel(query_align.query)
 _query_hits = kernel(query_hits.query)
@@ -18,32 +27,67 @@ _merge = kernel(ranking.merge)
 
 
 class ShardQuery:
-    """Holds one shard in memory. Any number of threads may call it."""
+    """Holds the index of one shard, or of several, in memory. Any number of threads may call it."""
 
-    def __init__(self, database: OpenDatabase, shard: int, method: str, keep: int, threads: int = 1) -> None:
-        self._shard = shard_ = database.shard(shard, threads)
+    def __init__(
+        self,
+        database: OpenDatabase,
+        shards: int | Sequence[int],
+        method: str,
+        keep: int,
+        threads: int = 1,
+        species: NDArray[np.bool_] | None = None,
+    ) -> None:
+        """Only the chosen `species` are queried; by default all."""
+        files = [database.shard_file(number, species) for number in np.atleast_1d(shards).tolist()]
+        store, intervals = files[0]
+        is_whole = len(files) == 1 and (intervals.genomes >= 0).all()
+        self._shard = shard = load_shard(store, intervals, threads) if is_whole else join_shards(files, threads)
         self._method, self._keep = method, keep
         self._sketch = sketch = database.sketch
-        stride = sketch.window_length - sketch.kmer_length + 1
-        self._max_features = (2 * MAX_MATE // stride + 2) * (sketch.sketch_size + 1)
-        self._arguments = sketch, shard_.index, database.mask, shard_.intervals, database.slots(method), keep
+        self._arguments = sketch, shard.index, database.mask, shard.intervals, database.slots(method), keep
         self._scratch = threading.local()
 
     def __call__(self, block: Block) -> Block:
         pieces = Pieces(len(block["lengths"]) // 2, block["lengths"], block["planes"])
         table = _room(pieces.size, pieces.size * self._keep)
         if not hasattr(self._scratch, "arrays"):
-            # Room for the worst case; memory is only taken where it is written.
-            hits = self._max_features * self._shard.largest_bucket + 256
-            sizes = BATCH + 1, BATCH + 1, *[BATCH * self._max_features] * 3
-            found = Features(*(np.zeros(size, np.int64) for size in sizes))
-            self._scratch.arrays = found, np.zeros(hits, np.int64), np.zeros(8 * hits, np.int64)
-        found, runs, cells = self._scratch.arrays
+            self._scratch.arrays = self._new_scratch()
+        found, runs, cells, crowd_room = self._scratch.arrays
         marks = block["marks"] if "marks" in block else with_features(block, self._sketch)["marks"]
         arguments = pieces, marks, *self._arguments, found, runs
         if self._method == "align":
-            return _cut(table, _query_align(*arguments, cells, self._shard.reference, table))
+            return _cut(table, _query_align(*arguments, cells, crowd_room, self._shard.reference, table))
         return _cut(table, _query_hits(*arguments, table))
+
+    def _new_scratch(self) -> tuple[Features, I64, I64, Crowds]:
+        """Room for the worst case; memory is only taken where it is written."""
+        stride = self._sketch.window_length - self._sketch.kmer_length + 1
+        features = (2 * MAX_MATE // stride + 2) * (self._sketch.sketch_size + 1)
+        hits = features * self._shard.largest_bucket + 256
+        found = Features(*(np.zeros(size, np.int64) for size in (BATCH + 1, BATCH + 1, *[BATCH * features] * 3)))
+        width = (self._shard.intervals.size // LANES + 1) * LANES
+        rows = 1 << (CROWD_BYTES // (width + 8)).bit_length() - 1
+        weights, bounds = np.zeros(rows * width, np.uint8), np.zeros(width, np.uint8)
+        crowds = Crowds(CROWD_HITS, width, rows, np.zeros(rows, np.int64), weights, bounds, np.zeros(hits, np.int64))
+        return found, np.zeros(hits, np.int64), np.zeros(8 * hits, np.int64), crowds
+
+
+class PartQuery:
+    """One of `parts` query jobs, for any number of samples in turn."""
+
+    def __init__(self, database: OpenDatabase, part: int, parts: int, method: str, keep: int, threads: int) -> None:
+        self._database, self._place, self._options = database, (part, parts), (method, keep, threads)
+        self._loaded: dict[bytes, Callable[[Block], Block]] = {}
+
+    def of(self, selection: Selection) -> Callable[[Block], Block]:
+        """Drop what this returns before the next call, or two indexes are in memory."""
+        if (key := selection.chosen.tobytes()) not in self._loaded:
+            self._loaded.clear()
+            shards = shards_of_part(selection, *self._place)
+            ask = ShardQuery(self._database, shards, *self._options, selection.chosen) if shards else no_hits
+            self._loaded[key] = ask
+        return self._loaded[key]
 
 
 def merge_blocks(blocks: Iterable[Block], slots: I32, keep: int) -> Block:

@@ -6,13 +6,14 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
-from metashard.bits.layout import I32, I64, U8, Genomes, Index, Sketch
+from metashard.bits.layout import I32, I64, U8, Genomes, Index, Intervals, Sketch
 from metashard.index.catalog import main_assembly
 from metashard.index.kinds import KINDS, kinds_of
 from metashard.index.manifest import Manifest
 from metashard.index.mask import read_mask
-from metashard.index.shards import Shard, load_shard
+from metashard.index.shards import Shard, interval_bases, load_shard, read_intervals
 from metashard.io.store import Store
 
 
@@ -37,6 +38,7 @@ class OpenDatabase:
         numbers = {taxid: number for number, taxid in enumerate(dict.fromkeys(taxids))}
         self.species = list(numbers)
         self.species_of_genome: I32 = np.array([numbers[taxid] for taxid in taxids], np.int32)
+        self._shards: dict[int, tuple[Store, Intervals]] = {}
         self._annotations: dict[str, Store] = {}
 
     def open(self, name: str, kind: str | None) -> Store:
@@ -74,8 +76,32 @@ class OpenDatabase:
         return Genomes(slots, np.array([int(genome.content[:15], 16) for genome in self.genomes], np.int64))
 
     def shard(self, number: int, threads: int = 1) -> Shard:
-        numbers = {genome.key: at for at, genome in enumerate(self.genomes)}
-        return load_shard(self.open(self.manifest.shards[number], "shard"), numbers, threads)
+        return load_shard(*self.shard_file(number), threads)
+
+    def shard_file(self, number: int, species: NDArray[np.bool_] | None = None) -> tuple[Store, Intervals]:
+        """Only the intervals of these species are in use."""
+        if number not in self._shards:
+            store = self.open(self.manifest.shards[number], "shard")
+            self._shards[number] = store, read_intervals(store, self._genome_numbers)
+        store, intervals = self._shards[number]
+        if species is None:
+            return store, intervals
+        is_wanted = species[self.species_of_genome[intervals.genomes]]
+        return store, intervals._replace(genomes=np.where(is_wanted, intervals.genomes, -1))
+
+    def shard_bytes(self, species: NDArray[np.bool_] | None = None) -> I64:
+        """Of each shard, or about so many as these species take there."""
+        sizes = np.array([(self.folder / name).stat().st_size for name in self.manifest.shards], np.int64)
+        if species is not None and not species.all():
+            for number, size in enumerate(sizes.tolist()):
+                store, intervals = self.shard_file(number, species)
+                bases = interval_bases(store, intervals)
+                sizes[number] = size * int(bases[intervals.genomes >= 0].sum()) // max(int(bases.sum()), 1)
+        return sizes
+
+    @cached_property
+    def _genome_numbers(self) -> dict[str, int]:
+        return {genome.key: at for at, genome in enumerate(self.genomes)}
 
     @cached_property
     def mask(self) -> Index:

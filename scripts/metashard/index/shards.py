@@ -123,14 +123,21 @@ def build_shard(intervals: list[Interval], batches: Mapping[str, Store], k: int,
         )
 
 
-def load_shard(store: Store, genome_numbers: Mapping[str, int], threads: int) -> Shard:
-    arrays = store.read(0, threads=threads)
+def read_intervals(store: Store, genome_numbers: Mapping[str, int]) -> Intervals:
     genomes = np.array([genome_numbers.get(key, -1) for key in store.notes["genomes"]], np.int64)
-    starts, origins, owned_starts, owned_ends = arrays["intervals"].reshape(4, len(genomes))
-    return Shard(
-        Index(store.notes["bits"], arrays["directory"], arrays["entries"]),
-        arrays["sequence"],
-        Intervals(len(genomes), starts, origins, owned_starts, owned_ends, genomes),
-        store.notes["largest_bucket"],
-        arrays.get("codes", np.empty(0, np.int64)),  # release 1 kept none
-    )
+    return Intervals(len(genomes), *store.read(0, ("intervals",))["intervals"].reshape(4, len(genomes)), genomes)
+
+
+def interval_bases(store: Store, intervals: Intervals) -> I64:
+    """With their flanks."""
+    return np.diff(intervals.starts, append=32 * len(store.array(0, "sequence")) - 64)
+
+
+def read_codes(store: Store) -> I64:
+    return store.read(0, ("codes",))["codes"] if store.holds(0, "codes") else np.empty(0, np.int64)  # not in release 1
+
+
+def load_shard(store: Store, intervals: Intervals, threads: int) -> Shard:
+    arrays = store.read(0, ("directory", "entries", "sequence"), threads)
+    index = Index(store.notes["bits"], arrays["directory"], arrays["entries"])
+    return Shard(index, arrays["sequence"], intervals, store.notes["largest_bucket"], read_codes(store))

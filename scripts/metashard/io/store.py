@@ -114,17 +114,54 @@ class Store:
             arrays[name] = padded[:size]
             wanted += zip(_segments(arrays[name]), range(start, 1 << 62, _SEGMENT_BYTES), checksums)
         with self.path.open("rb", buffering=0) as file:
-
-            def fill(part: tuple[NDArray[np.uint8], int, int]) -> bool:
-                segment, start, expected = part
-                return (
-                    os.preadv(file.fileno(), [segment.data], start) == len(segment) and _checksum(segment) == expected
-                )
-
-            if not all(list(ordered_map(fill, wanted, threads))):
-                raise DamagedFileError(self.path, "damaged (a checksum does not match)")
+            for _ in ordered_map(lambda part: _fill(file, *part), wanted, threads):
+                pass
         return arrays
 
+    def holds(self, block: int, name: str) -> bool:
+        return name in self._blocks[block]
+
+    def array(self, block: int, name: str) -> "StoredArray":
+        return StoredArray(self.path, *self._blocks[block][name])
+
     def verify(self) -> None:
-        for block in range(len(self)):
-            self.read(block)
+        for block, names in enumerate(self._blocks):
+            for name in names:
+                array = self.array(block, name)
+                for start in range(0, len(array), array.step):
+                    array.read(start, start + array.step)
+
+
+class StoredArray:
+    """Reads an array that is too large to hold, part by part and from one thread. Ascending parts are cheapest."""
+
+    def __init__(self, path: Path, dtype: str, size: int, start: int, checksums: list[int]) -> None:
+        self._path, self._size, self._start, self._checksums = path, size, start, checksums
+        self.step = _SEGMENT_BYTES // np.dtype(dtype).itemsize
+        self._segment, self._number = np.empty(min(size, self.step), dtype), -1
+
+    def __len__(self) -> int:
+        return self._size
+
+    def read(self, start: int, stop: int) -> NDArray[Any]:
+        stop = min(stop, self._size)
+        part = np.empty(stop - start, self._segment.dtype)
+        self.read_into(part, start)
+        return part
+
+    def read_into(self, target: NDArray[Any], start: int) -> None:
+        while len(target):
+            number, skipped = divmod(start, self.step)
+            if number != self._number:
+                raw = self._segment[: self._size - number * self.step].view(np.uint8)
+                with self._path.open("rb", buffering=0) as file:
+                    _fill(file, raw, self._start + number * _SEGMENT_BYTES, self._checksums[number])
+                self._number = number
+            count = min(len(target), self.step - skipped)
+            target[:count] = self._segment[skipped : skipped + count]
+            target, start = target[count:], start + count
+
+
+def _fill(file: BinaryIO, segment: NDArray[np.uint8], start: int, checksum: int) -> None:
+    if os.preadv(file.fileno(), [segment.data], start) != len(segment) or _checksum(segment) != checksum:
+        raise DamagedFileError(Path(file.name), "damaged (a checksum does not match)")

@@ -40,12 +40,14 @@ from metashard.bits.machine import (
 from metashard.bits.planes import bits_at, copy_prefix, reverse_complement, words_for
 from metashard.bits.vectors import equal_lanes, load
 from metashard.classify.kernels.compare import TASK_WORDS, edit_distances, mismatches
+from metashard.classify.kernels.crowds import MAX_FEATURES, Crowds, crowd_runs
 from metashard.classify.kernels.differences import as_events, included_bases, mismatch_clue, shift_clue
 from metashard.classify.kernels.lookup import look_up, piece_salt
 from metashard.classify.kernels.seeds import (
     OVERHANG,
     choose_places,
     collect_runs,
+    count_hits,
     partner_of,
     run_mate,
     run_reversed,
@@ -76,21 +78,27 @@ def query(
     found: Features,
     runs: I64,
     cells: I64,
+    crowds: Crowds,
     reference: Reference,
     table: Candidates,
 ) -> int:
     """`runs` has room for a piece's hits, `cells` for 8 times those."""
     paired_runs = scratch(int64, _PAIRS)  # each row's leading run and its partner
     found.words[0] = written = 0
+    k = sketch.kmer_length
     for first in range(0, pieces.size, BATCH):
         size = min(BATCH, pieces.size - first)
-        look_up(pieces, marks, first, size, sketch.kmer_length, index, mask, found)
+        look_up(pieces, marks, first, size, k, index, mask, found)
         rows = offset(table.rows, 2 * written)
         total = 0
         for piece in range(size):
             lengths = offset(pieces.lengths, 2 * (first + piece))
-            count = collect_runs(found, piece, lengths, sketch.kmer_length, index, cells, runs)
-            salt = piece_salt(pieces, found, piece) if count else 0
+            hits, count = count_hits(found, piece), -1
+            salt = piece_salt(pieces, found, piece) if hits else 0
+            if hits > crowds.min_hits and found.starts[piece + 1] - found.starts[piece] <= MAX_FEATURES:
+                count = crowd_runs(found, piece, lengths, k, salt, index, intervals, genomes, keep, crowds, cells, runs)
+            if count < 0:
+                count = collect_runs(found, piece, lengths, k, index, cells, runs)
             chosen = choose_places(runs, count, salt, intervals, genomes, keep, offset(rows, 2 * total))
             for row in range(total, total + chosen):
                 lead = rows[2 * row] & low_bits(TIE_SHIFT)

@@ -15,6 +15,9 @@ from metashard.bits.layout import (
 )
 from metashard.bits.machine import inlined, jit, last_at_most, mix, offset, shift_right
 
+SPOT_BITS = 9
+_GENOME_LOT = TIE_SHIFT + SPOT_BITS
+
 
 @inlined
 def owning_interval(intervals: Intervals, position: int) -> int:
@@ -27,8 +30,17 @@ def owning_interval(intervals: Intervals, position: int) -> int:
 @inlined
 def rank_of(hits: int, salt: int, genomes: Genomes, genome: int, spot: int) -> int:
     """`spot` tells the candidates within one genome apart."""
-    tie_break = shift_right(mix(salt + genomes.salts[genome] + spot * 0x3C6EF372FE94F82B), 64 - HITS_SHIFT + TIE_SHIFT)
-    return min(hits, MAX_HITS) << HITS_SHIFT | tie_break << TIE_SHIFT
+    spot_lot = shift_right(mix(salt + genomes.salts[genome] + spot * 0x3C6EF372FE94F82B), 64 - SPOT_BITS)
+    return (
+        best_rank_of(min(hits, MAX_HITS), salt, genomes, genome) >> _GENOME_LOT << _GENOME_LOT | spot_lot << TIE_SHIFT
+    )
+
+
+@inlined
+def best_rank_of(hits: int, salt: int, genomes: Genomes, genome: int) -> int:
+    """No spot of the genome ranks higher with so many hits: ties go by a lot for the genome, then one for the spot."""
+    lot = shift_right((salt ^ genomes.salts[genome]) * 0x2545F4914F6CDD1D, 64 - HITS_SHIFT)
+    return hits << HITS_SHIFT | lot | ((1 << _GENOME_LOT) - 1)
 
 
 @inlined

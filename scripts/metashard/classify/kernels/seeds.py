@@ -43,13 +43,18 @@ def run_reversed(run: int) -> int:
     return (run >> ORIENTATION_SHIFT) ^ run_mate(run)
 
 
-@jit
-def collect_runs(found: Features, piece: int, lengths: I32, k: int, index: Index, cells: I64, runs: I64) -> int:
-    """Sum the hits in a hash table, which is zero before and after; return the sorted runs' number."""
+@inlined
+def count_hits(found: Features, piece: int) -> int:
     hits = 0
     for feature in range(found.starts[piece], found.starts[piece + 1]):
         hits += found.counts[feature]
-    spare_bits = leading_zeros(4 * hits + 255)
+    return hits
+
+
+@jit
+def collect_runs(found: Features, piece: int, lengths: I32, k: int, index: Index, cells: I64, runs: I64) -> int:
+    """Sum the hits in a hash table, which is zero before and after; return the sorted runs' number."""
+    spare_bits = leading_zeros(4 * count_hits(found, piece) + 255)
     last_cell = shift_right(-1, spare_bits)
     used = 0
     for feature in range(found.starts[piece], found.starts[piece + 1]):

@@ -1,0 +1,84 @@
+"""Samples the k-mers of a sample's reads, and finds them in the sequence that the shards hold."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from metashard.bits.compiled import kernel
+from metashard.bits.layout import I32, I64
+from metashard.index.database import OpenDatabase
+from metashard.io.store import Block
+from metashard.screen.kernels import kmers as kernels
+from metashard.screen.kernels.kmers import KEY_BITS, KmerSet
+from metashard.threads import ordered_map
+
+SCANNED_WORDS = 1 << 17  # at a time
+
+_sample_reads = kernel(kernels.sample_reads)
+_fill_directory = kernel(kernels.fill_directory)
+_match_sequence = kernel(kernels.match_sequence)
+
+
+def sampled_keys(pieces: Block, tests: int) -> I64:
+    words = len(pieces["planes"]) // 3 - 1
+    keys = np.empty(64 * words, np.int64)
+    count = _sample_reads(
+        len(pieces["lengths"]), pieces["lengths"], pieces["planes"], words, tests, np.empty(words, np.int64), keys
+    )
+    return keys[:count].copy()
+
+
+def kmer_set(batches: Iterable[I64]) -> tuple[KmerSet, I64]:
+    """Also returns how often each k-mer occurs."""
+    keys = np.concatenate([*batches, np.array([1 << KEY_BITS])])
+    keys.sort()
+    starts = np.flatnonzero(_differs_from_last(keys))
+    bits = (len(starts) // 4).bit_length()
+    kmers = KmerSet(bits, np.zeros(1 << bits, np.int64), keys[starts])
+    _fill_directory(kmers, len(starts) - 1)
+    return kmers, np.diff(starts)
+
+
+def kmers_by_species(database: OpenDatabase, kmers: KmerSet, tests: int, threads: int) -> dict[int, I32]:
+    """The distinct ones that each species holds, as indices of `kmers.keys`."""
+
+    def match(stretch: tuple[I64, I64, I64, I32]) -> list[tuple[int, I32]]:
+        sequence, firsts, ends, species = stretch
+        found = np.empty(32 * len(sequence), np.int32)
+        _match_sequence(sequence, len(firsts), firsts, ends, tests, kmers, found)
+        starts = np.concatenate([[0], ends[:-1]])
+        return [(int(species[at]), found[starts[at] : ends[at]].copy()) for at in np.flatnonzero(ends > starts)]
+
+    parts = defaultdict(list)
+    for matches in ordered_map(match, _stretches(database), threads):
+        for species, found in matches:
+            parts[species].append(found)
+    distinct = {}
+    for species in sorted(parts):
+        found = np.concatenate(parts.pop(species))
+        found.sort()
+        distinct[species] = found[_differs_from_last(found)]
+    return distinct
+
+
+def _stretches(database: OpenDatabase) -> Iterator[tuple[I64, I64, I64, I32]]:
+    """Sequence with one word to spare, the first and end words that intervals own there, and their species."""
+    for shard in range(len(database.manifest.shards)):
+        store, intervals = database.shard_file(shard)
+        sequence, used = store.array(0, "sequence"), intervals.genomes >= 0
+        firsts, ends = intervals.owned_starts[used] >> 6, intervals.owned_ends[used] >> 6
+        species = database.species_of_genome[intervals.genomes[used]]
+        planes = sequence.read(0, 2)
+        for start in range(0, len(sequence) // 2 - 1, SCANNED_WORDS):
+            last, planes = planes[-2:], np.empty(min(2 * SCANNED_WORDS + 2, len(sequence) - 2 * start), np.int64)
+            planes[:2] = last
+            sequence.read_into(planes[2:], 2 * start + 2)
+            words = len(planes) // 2 - 1
+            here = slice(np.searchsorted(ends, start, "right"), np.searchsorted(firsts, start + words))
+            yield planes, np.maximum(firsts[here] - start, 0), np.minimum(ends[here] - start, words), species[here]
+
+
+def _differs_from_last(ascending: I64 | I32) -> NDArray[np.bool_]:
+    return np.concatenate([[True], ascending[1:] != ascending[:-1]])

@@ -1,0 +1,161 @@
+"""What the screen chooses, what it says that it may miss, and that no layout shows in it."""
+
+import random
+
+import metashard
+import numpy as np
+import pytest
+from metashard.classify import parts
+from metashard.index.database import OpenDatabase
+from metashard.screen import choice
+from metashard.screen.selection import Selection
+from references.plain_reads import reverse_complement
+from simulate.databases import build_database
+from simulate.species import mutated, text_of
+
+BASES = 40_000
+STRANGERS, CROWD = 150, 40
+
+
+@pytest.fixture(scope="module")
+def genomes():
+    """By name: a major ingredient, a crowd of its relatives, unrelated species and a marker gene."""
+    rng = np.random.default_rng(1)
+    major, *others = rng.integers(4, size=(2 + STRANGERS, BASES), dtype=np.uint8)
+    named = {"major": major, "twin": mutated(rng, major, 0.002), "sister": mutated(rng, major, 0.015)}
+    named |= {f"relative{at}": mutated(rng, major, 0.03 + at / 1000) for at in range(CROWD)}
+    return named | {"marker": others.pop()[:650]} | {f"stranger{at}": codes for at, codes in enumerate(others)}
+
+
+@pytest.fixture(scope="module")
+def folders(genomes, tmp_path_factory):
+    """The same database in 1 and in 5 shards."""
+    rows = [(f"Bacteria;C;F;{name.rstrip('0123456789')}s;{name}", [text_of(codes)]) for name, codes in genomes.items()]
+    return [build_database(tmp_path_factory.mktemp("screened"), rows, shards=shards) for shards in (1, 5)]
+
+
+def reads_of(genomes, recipe, length=125, divergence=0.003, paired=True, seed=0, **options):
+    rng, mates = np.random.default_rng(seed), []
+    for name, count in recipe.items():
+        individual, size = mutated(rng, genomes[name], divergence), 330 if paired else length
+        for start in rng.integers(len(individual) - size, size=count):
+            fragment = text_of(mutated(rng, individual[start : start + size], 0.002))
+            mates.append((fragment[:length], reverse_complement(fragment)[:length]))
+    first, second = zip(*mates)
+    return metashard.Reads.from_sequences(first, second if paired else None, **options)
+
+
+def screened(folder, reads, **settings):
+    """The names of the chosen species, and the selection."""
+    database = metashard.Database(folder, **{"screen_above_mbp": 0} | settings)
+    selection, names = database._selection(reads), names_of(database._open)
+    return {name for name, is_chosen in zip(names, selection.chosen) if is_chosen}, selection
+
+
+def names_of(database):
+    return [database.taxonomy[taxid].name for taxid in database.species]
+
+
+def test_traces_sisters_targets_and_small_references_are_chosen_and_no_crowd(genomes, folders):
+    reads = reads_of(genomes, {"major": 3000, "stranger3": 10, f"relative{CROWD - 1}": 30})
+    chosen, _ = screened(folders[0], reads, targets=["stranger7"], host=["stranger8"])
+    relatives = {name for name in chosen if name.startswith("relative")}
+    assert chosen - relatives == {"major", "twin", "sister", "marker", "stranger3", "stranger7", "stranger8"}
+    assert f"relative{CROWD - 1}" in relatives and len(relatives) < 0.7 * CROWD
+    assert screened(folders[0], reads, targets=["relatives"])[0] >= {f"relative{at}" for at in range(CROWD)}
+
+
+def test_results_are_the_same_in_any_layout_and_the_findings_as_without_a_screen(genomes, folders):
+    reads = reads_of(genomes, {"major": 2000, "sister": 300, "stranger3": 14, "stranger140": 200})
+    one, five = (metashard.Database(folder, screen_above_mbp=0, threads=at + 1) for at, folder in enumerate(folders))
+    results = [one.classify(reads), five.estimate(reads, five.merge(five.query(reads, at) for at in range(5)))]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(parts, "JOINED_ABOVE_BYTES", 0)
+        results.append(five.classify(reads))
+    assert all(result.abundance == results[0].abundance and result.reads == results[0].reads for result in results)
+
+    def present(result):
+        return {row["name"] for row in result.abundance.to_pylist() if row["status"] == "present"}
+
+    unscreened = metashard.Database(folders[0])
+    assert present(results[0]) == present(unscreened.classify(reads)) >= {"major", "stranger3", "stranger140"}
+    with pytest.raises(metashard.MetashardError, match="another choice of species"):
+        unscreened.estimate(reads, one.query(reads, 0))
+
+
+@pytest.mark.parametrize(
+    ("fragments", "options"),
+    [
+        (10, {}),
+        (10, {"length": 45, "paired": False}),
+        (10, {"length": 1500, "paired": False, "divergence": 0.1, "platform": "nanopore"}),
+        (1, {"length": 3000, "paired": False, "platform": "contigs"}),
+        (600, {"divergence": 0.15}),
+    ],
+    ids=["pairs", "45 bases", "noisy", "contig", "unknown relative"],
+)
+def test_traces_of_any_kind_of_read_are_chosen(genomes, folders, fragments, options):
+    traces = {f"stranger{at}": fragments for at in range(50)}
+    chosen, _ = screened(folders[1], reads_of(genomes, traces, **options))
+    assert len(chosen & traces.keys()) >= 45 if "divergence" in options else chosen >= traces.keys()
+    assert chosen <= {*traces, "marker"}
+
+
+@pytest.mark.parametrize("fragments", [1, 2, 4])
+def test_the_stated_chance_of_a_miss_holds(genomes, folders, fragments):
+    traces = {f"stranger{at}": fragments for at in range(STRANGERS)}
+    chosen, selection = screened(folders[0], reads_of(genomes, traces, divergence=0.02))
+    expected = STRANGERS * selection.miss_chance(fragments)
+    assert abs(len(traces.keys() - chosen) - expected) < 4 * np.sqrt(expected)
+    assert selection.miss_chance(selection.fragments_needed(0.95)) == pytest.approx(0.05)
+
+
+def test_a_relative_that_the_crowd_hid_is_chosen_at_its_stated_limit(genomes, folders):
+    _, selection = screened(folders[0], reads_of(genomes, {"major": 3000}))
+    names = names_of(OpenDatabase(folders[0]))
+    hidden = [at for at, name in enumerate(names) if name.startswith("relative") and not selection.chosen[at]]
+    assert selection.miss_chance(1, names.index("sister")) == 0
+    for at in hidden[:5]:
+        fragments = round(selection.fragments_needed(0.95, at))
+        assert selection.fragments_needed(0.95) < fragments < 100
+        assert names[at] in screened(folders[0], reads_of(genomes, {"major": 3000, names[at]: fragments}))[0]
+
+
+@pytest.mark.parametrize(
+    ("options", "settings"),
+    [
+        ({"library": "amplicon"}, {}),
+        ({"length": 30, "paired": False}, {}),
+        ({}, {"method": "hits"}),
+        ({}, {"screen_above_mbp": 8}),
+    ],
+)
+def test_what_cannot_be_screened_is_queried(genomes, folders, options, settings):
+    chosen, selection = screened(folders[0], reads_of(genomes, {"stranger0": 50}, **options), **settings)
+    assert chosen == genomes.keys() and selection.miss_chance(1) == 0
+
+
+def test_a_sample_without_a_known_species_needs_no_shard(genomes, folders):
+    unknown = {"unknown": np.random.default_rng(5).integers(4, size=BASES, dtype=np.uint8)}
+    reads = reads_of(unknown, {"unknown": 100})
+    chosen, selection = screened(folders[1], reads)
+    assert chosen == {"marker"} and np.count_nonzero(selection.chosen_bytes) == 1
+    assert not metashard.Database(folders[1], screen_above_mbp=0).classify(reads).abundance.num_rows
+
+
+def test_matches_that_chance_explains_choose_nothing():
+    kmers = {0: np.arange(3), 1: np.arange(3, 6), 2: np.arange(6, 20)}
+    assert choice.choose_species(kmers, np.ones(20), np.array([0.01, 2, 2])).chosen.tolist() == [True, False, True]
+
+
+def test_every_shard_with_a_chosen_genome_is_in_one_part_that_holds_it():
+    rng = random.Random(0)
+    for _ in range(300):
+        sizes = [rng.choice([1, 90, 100, 700]) * 10**6 for _ in range(rng.randrange(1, 30))]
+        chosen = [int(size * rng.choice([0, 0, 0.1, 1])) for size in sizes]
+        selection, budget = Selection(None, None, None, np.array(sizes), np.array(chosen)), rng.choice([1e8, 1e9, 1e11])
+        count = parts.count_parts(sizes, budget)
+        dealt = [parts.shards_of_part(selection, part, count) for part in range(count)]
+        assert [at for part in dealt for at in part] == np.flatnonzero(chosen).tolist()
+        assert max(sum(chosen[at] for at in part) for part in dealt) <= parts.capacity(sizes, count)
+        assert parts.capacity(sizes, count) <= max(budget, *sizes)
