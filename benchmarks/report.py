@@ -19,11 +19,12 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-import made_reports
 from chromium import BROWSER, DRIVER, start_chromium
 from metashard.exports.bedgraph import write_bedgraphs
 from metashard.files import write_text
 from metashard.index.database import Contigs
+from metashard.report.sample import draw_sample
+from simulate import reports as made_reports
 
 MAX_MEGABYTES = 10
 MAX_SECONDS = 3
@@ -74,7 +75,9 @@ def write_sample(case: str, folder: Path) -> tuple[float, float]:
         return replace(contigs, names=names.decode().split("\n"))
 
     start = time.process_time()
-    page = made_reports.sample_page(result.sample, result.profile, result.tracks, contigs_of, made_reports.FACTS, [])
+    verdict = made_reports.judge([result]).samples[result.sample.name]
+    facts, letterhead = made_reports.FACTS, made_reports.PLAIN
+    page = draw_sample(result.sample, result.profile, verdict, result.tracks, contigs_of, facts, letterhead)
     write_text(folder / "report.html", page)
     middle = time.process_time()
     with tempfile.TemporaryDirectory() as depth:

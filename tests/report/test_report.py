@@ -53,9 +53,9 @@ def test_the_verdict_comes_first_in_plain_words(page):
     assert re.search('<section id="(.*?)"', page)[1] == "verdict"
     verdict = text_of(page, "verdict")
     assert verdict.startswith(
-        "The sample contains DNA of Sus scrofa (pig or wild boar) at 80.0 %, Bos taurus (cattle) at 20.0 % "
-        "and Equus caballus (horse) at 0.050 %. Found, but not declared: Equus caballus (horse)."
+        "The sample contains DNA of Sus scrofa (pig or wild boar) at 80.0 % and Bos taurus (cattle) at 20.0 %."
     )
+    assert "Traces, below the reporting threshold of 0.1 %: Equus caballus (horse) at 0.050 %." in verdict
     assert "Declared, but not tested: deer." in verdict
     assert "Matches to 1 other species were examined and rejected" in verdict
     assert "duck" not in verdict
@@ -88,7 +88,7 @@ def test_doubtful_findings_stay_out_of_the_headline():
     findings = [finding(BOS, "ambiguous", 1.0, blank_reads=90, blank_flag="a blank has 90"), finding(HORSE, "relative")]
     page = made("doubt", findings).page()
     verdict = text_of(page, "verdict")
-    assert verdict.startswith("The sample contains DNA that could not be traced to a single species")
+    assert "The sample contains DNA that could not be traced to a single species" in verdict
     assert "could explain Bos" in verdict
     assert "Relative of Equus caballus" in text_of(page, "findings")
     assert "Reads in the blanks: 90. A blank has 90." in text_of(page, "findings")
@@ -101,12 +101,9 @@ def test_a_target_without_a_finding_of_its_own_is_never_called_found():
         finding(HORSE, "rejected", genome_share_high=0.001),
     ]
     result, declared = made("beef", findings), [Declared("Bos taurus")]
-    verdict = text_of(result.page(declared), "verdict")
-    assert (
-        "not resolved to one species: Bos at 100.0 %. Looked for, and neither confirmed nor excluded: Bos indicus"
-        in verdict
-    )
-    assert "Looked for and not detected: Equus caballus" in verdict
+    verdict = text_of(result.page(declared, targets=["Bos indicus", "Equus caballus"]), "verdict")
+    assert "Inconclusive: Bos taurus (cattle), at most 100.0 %; Bos indicus (zebu), at most 100.0 %." in verdict
+    assert "Absent, within the required limit of 1 %: Equus caballus (horse), at most 0.10 %." in verdict
     assert "not declared" not in verdict
     assert "(horse) Rejected 0.10 %" in text_of(result.page(), "findings")
     assert "Undeclared" not in text_of(overview([result], declared={"beef": declared}), "declared")
@@ -126,7 +123,7 @@ def test_a_sample_without_reads_contradicts_no_declaration():
     declared = [Declared("Bos taurus")]
     assert "no reads" in text_of(result.page(declared), "verdict")
     assert "not found" not in text_of(result.page(declared), "verdict")
-    assert "No reads: empty" in text_of(overview([result], declared={"empty": declared}), "verdict")
+    assert "Not valid: empty" in text_of(overview([result], declared={"empty": declared}), "verdict")
 
 
 @pytest.mark.parametrize("depth", [[0], [3], [0] * 500])
@@ -200,7 +197,7 @@ def test_the_run_page_shows_failures_blanks_warnings_and_recovery():
     assert "broken a.fq, record 7: cut short" in text_of(page, "failed")
     assert "water 500,000 Sus scrofa (pig or wild boar), 31 reads" in text_of(page, "blanks")
     assert "few reads meat #1" in text_of(page, "warnings")
-    assert "Not found Bos taurus (cattle) Undeclared Sus scrofa" in text_of(page, "declared")
+    assert "Undeclared Sus scrofa (pig or wild boar) at 100.0 % Not found Bos taurus" in text_of(page, "declared")
     assert "50.0 % 45.0 % 44.1\N{EN DASH}45.9 % 90 % Found" in text_of(page, "calibrators")
     assert 'href="samples/meat%20%231/report.html"' in page
     assert "samples/broken" not in page

@@ -5,11 +5,18 @@ from dataclasses import dataclass, field
 
 import numpy as np
 from metashard.index.database import Contigs
+from metashard.io.declared import Declared
 from metashard.io.entries import Sample
 from metashard.io.taxonomy import Taxonomy
 from metashard.model.result import Finding, Profile
 from metashard.model.tracks import Track
-from metashard.report import RunFacts, run_page, sample_page
+from metashard.report import RunFacts
+from metashard.report.letterhead import Letterhead
+from metashard.report.run import draw_run
+from metashard.report.sample import draw_sample
+from metashard.settings import complete
+from metashard.verdict.batch import judge_batch
+from metashard.verdict.records import Criteria
 
 CATTLE, ZEBU, BOS, PIG, HORSE, DONKEY, EQUUS, CHICKEN, DUCK = 9913, 9915, 9903, 9823, 9796, 9793, 9789, 9031, 8839
 MAMMALS, BIRDS, FIRST_MICROBE = 40674, 8782, 100_000
@@ -31,6 +38,7 @@ ROWS = [
 ]
 TAXONOMY = Taxonomy.from_rows(ROWS)
 FACTS = RunFacts("0123456789abcdef", {"metashard": "1.2.3"}, {"method": "align", "min_fragments": 10}, TAXONOMY)
+PLAIN = Letterhead()
 
 
 def contigs_of_lengths(lengths, prefix="chr"):
@@ -85,8 +93,12 @@ class Made:
         self.contigs[genome] = contigs
         return row
 
-    def page(self, declared=(), facts=FACTS):
-        return sample_page(self.sample, self.profile, self.tracks, self.contigs.__getitem__, facts, list(declared))
+    def page(self, declared=(), facts=FACTS, letterhead=PLAIN, **settings):
+        return self.page_in(judge([self], {self.sample.name: list(declared)}, **settings), facts, letterhead)
+
+    def page_in(self, batch, facts=FACTS, letterhead=PLAIN):
+        profile, verdict = batch.profiles[self.sample.name], batch.samples[self.sample.name]
+        return draw_sample(self.sample, profile, verdict, self.tracks, self.contigs.__getitem__, facts, letterhead)
 
 
 def made(name, findings=(), method="align", **sheet):
@@ -95,7 +107,52 @@ def made(name, findings=(), method="align", **sheet):
     profile = Profile(
         name, method, FACTS.database_id, 500_000, 450_000, {}, list(findings), 4e-5, 250, quality, inserts
     )
+    profile.own_reads = {row.taxid: row.reads for row in findings if row.status == "present"}
+    profile.library = sheet.get("library", "shotgun")
     return Made(Sample(name, (), **sheet), profile)
+
+
+YIELDS = {CATTLE: 1, PIG: 1.4, DUCK: 2.2, HORSE: 0.8, CHICKEN: 1.9, DONKEY: 0.9}  # genomes a gram
+
+
+def weighed(name, grams, random=None, reads=100_000, scatter=0.0, **sheet):
+    """A mixture of known weights. With `random`, its reads are drawn, and each yield varies by `scatter`."""
+    copies = np.array([weight * YIELDS[taxid] for taxid, weight in grams.items()])
+    if random:
+        copies *= random.lognormal(0, scatter, len(copies))
+    counts = random.multinomial(reads, copies / copies.sum()) if random else reads * copies / copies.sum()
+    findings = []
+    for taxid, count in zip(grams, counts.tolist()):
+        if count >= 10:
+            share = count / reads
+            odds, width = (
+                count / max(reads - count, 1e-6),
+                math.exp(1.96 * (1 / count + 1 / max(reads - count, 1)) ** 0.5),
+            )
+            low, high = odds / (odds + width), max(odds * width / (odds * width + 1), share)
+            findings.append(
+                finding(taxid, share=share, reads=round(count), genome_share_low=low, genome_share_high=high)
+            )
+    result = made(name, findings, **sheet)
+    result.profile.reads = result.profile.assigned = reads
+    result.profile.detection_limit = 16 / reads
+    return result
+
+
+def recipe(grams):
+    return [Declared(str(taxid), weight / sum(grams.values()), True) for taxid, weight in grams.items()]
+
+
+def samples_of(results, failures=None):
+    return [result.sample for result in results] + [Sample(name, ()) for name in failures or {}]
+
+
+def judge(results, declared=None, failures=None, calibration=(), **settings):
+    profiles = {result.sample.name: result.profile for result in results}
+    criteria = Criteria.from_config(complete(settings))
+    return judge_batch(
+        samples_of(results, failures), profiles, failures or {}, declared or {}, list(calibration), criteria, TAXONOMY
+    )
 
 
 def sausage(name="sausage", **sheet):
@@ -129,10 +186,20 @@ def microbes(count=500):
     return result
 
 
-def overview(results, failures=None, declared=None, facts=FACTS):
-    samples = [result.sample for result in results] + [Sample(name, ()) for name in failures or {}]
-    profiles = {result.sample.name: result.profile for result in results}
-    return run_page(samples, profiles, failures or {}, facts, declared or {})
+def overview(results, failures=None, declared=None, facts=FACTS, letterhead=PLAIN, **settings):
+    return draw_run(samples_of(results, failures), judge(results, declared, failures, **settings), facts, letterhead)
+
+
+def validation_batch(scatter=0.03):
+    """Three replicates of a dilution series of pork and duck in beef, an unknown, and a blank."""
+    random, results, declared = np.random.default_rng(1), [], {}
+    for level in (0.005, 0.1, 1, 10, 40):
+        for replicate in "abc":
+            grams = {CATTLE: 90 - level, PIG: level, DUCK: 10}
+            results.append(weighed(f"pork_{level}{replicate}", grams, random, scatter=scatter))
+            declared[results[-1].sample.name] = recipe(grams)
+    results += [weighed("unknown", {CATTLE: 55, PIG: 25, DUCK: 15, HORSE: 5}, random), made("water", blank=True)]
+    return results, declared
 
 
 def large_run(samples=100, taxa=500):

@@ -1,7 +1,7 @@
 """Results as Arrow tables, with the columns of the files of the same names."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +11,13 @@ import pyarrow.parquet as pq
 from metashard.api.misuse import file_errors
 from metashard.api.reads import PathLike
 from metashard.errors import MetashardError
+from metashard.io.entries import Sample
+from metashard.io.taxonomy import Taxonomy
 from metashard.model.result import Profile
 from metashard.results import layout, manifest, tables
+from metashard.results.reporting import stored_verdicts
+from metashard.verdict.batch import judge_batch
+from metashard.verdict.records import BatchVerdict, Criteria
 
 _ARROW_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
 
@@ -24,6 +29,7 @@ class Result:
     abundance: pa.Table
     summary: pa.Table
     reads: pa.Table
+    declarations: pa.Table = field(default_factory=lambda: arrow_table(tables.DECLARATION_COLUMNS, []))
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,9 @@ class Results:
     folder: Path
     abundance: pa.Table
     summary: pa.Table
+    declarations: pa.Table
+    calibration: pa.Table
+    validation: pa.Table
 
     def reads(self, sample: str) -> pa.Table:
         path = layout.sample_folder(self.folder, sample) / layout.READS
@@ -50,11 +59,17 @@ def load_results(folder: PathLike) -> Results:
     samples, failures = manifest.samples_of(record), record["failed"]
     names = [sample.name for sample in samples if sample.name not in failures]
     profiles = {name: Profile.load(layout.sample_folder(folder, name) / layout.PROFILE) for name in names}
-    return Results(
-        folder,
-        arrow_table(tables.ABUNDANCE_COLUMNS, tables.abundance_rows(samples, profiles, failures)),
-        arrow_table(tables.SUMMARY_COLUMNS, tables.summary_rows(samples, profiles, failures)),
-    )
+    return Results(folder, **_tables(samples, failures, replace(stored_verdicts(folder, record), profiles=profiles)))
+
+
+def result_of(sample: Sample, profile: Profile, reads: pa.Table, criteria: Criteria, taxonomy: Taxonomy) -> Result:
+    """A sample that is judged as a batch of one."""
+    made = _tables([sample], {}, judge_batch([sample], {sample.name: profile}, {}, {}, [], criteria, taxonomy))
+    return Result(made["abundance"], made["summary"], reads, made["declarations"])
+
+
+def _tables(samples: list[Sample], failures: Mapping[str, str], batch: BatchVerdict) -> dict[str, pa.Table]:
+    return {name: arrow_table(*table) for name, table in tables.batch_tables(samples, failures, batch).items()}
 
 
 def arrow_table(columns: Mapping[str, type], rows: Iterable[dict[str, Any]]) -> pa.Table:

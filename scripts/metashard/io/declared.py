@@ -1,68 +1,188 @@
 """The table of what samples are said, or known, to hold."""
 
 import difflib
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
 from metashard.errors import MetashardError, warn
 from metashard.io.entries import Sample
+from metashard.io.faults import Faults, check_each
+from metashard.io.sheets import sample_key
 from metashard.io.tables import Row, Table, one_line, parse_number, read_table
 
 KINDS = ("label", "calibrator")
-MAX_TOTAL = 1.02  # rounded shares may add up to a little over 1
+ROUNDING = 0.02  # rounded shares may miss 100 % by this much
 MAX_NAME_LENGTH = 300
 
-_OPTIONAL = ("taxid", "name", "share", "kind")
+_OPTIONAL = ("taxid", "name", "kind")
+_ALIASES = {"taxon_id": "taxid", "ncbi_taxid": "taxid"}
+_PERCENT_WORDS = re.compile(r"%|\b(?:per ?cent(?:age)?s?|pct|prozent|g 100 ?g)\b")
+_SHARE_WORDS = {"share", "shares", "fraction", "proportion", "anteil"}
+_FILLER_WORDS = {"declared", "known", "mass", "weight", "wt", "w", "m", "by", "in", "of", "amount", "content"}
+_MISSING = ("NA", "N/A", "#N/A", "NaN", "nan", "<NA>")  # an empty cell, as R, pandas and spreadsheets write it
+_WHOLE_NUMBER = re.compile(r"(\d{1,18})(?:[.,]0+)?", re.ASCII)  # pandas writes a column with gaps as 9913.0
 
 
 @dataclass(frozen=True)
 class Declared:
-    taxon: str  # a taxid or a scientific name, as typed
+    taxon: str  # a taxid or a scientific name
     share: float | None = None  # 0 declares the sample free of the taxon
     calibrator: bool = False  # the share is known, not merely claimed
     name: str = ""  # as typed beside a taxid
 
+    @property
+    def claims_presence(self) -> bool:
+        return self.share != 0
+
 
 def read_declared(path: Path, samples: list[Sample]) -> dict[str, list[Declared]]:
     """By sample name, for the samples that the table mentions."""
-    table = read_table(path, ("sample",), optional=_OPTIONAL)
+    table = read_table(path, ("sample",), _ALIASES, _OPTIONAL)
     if "taxid" not in table.columns and "name" not in table.columns:
         raise MetashardError(f"{path}: no column 'taxid' or 'name'; add one that says which taxon a row declares")
-    absent = [column for column in _OPTIONAL if column not in table.columns]
+    shares = _ShareColumns(table)
+    absent = [column for column in _OPTIONAL if column not in table.columns] + ["share"] * (not shares.in_percent)
     for column in table.columns:
-        if column not in _OPTIONAL and (near := difflib.get_close_matches(column.lower(), absent, n=1, cutoff=0.8)):
+        is_used = column in ("sample", *_OPTIONAL, *shares.in_percent)
+        if not is_used and (near := difflib.get_close_matches(column.lower(), absent, n=1, cutoff=0.8)):
             warn(f"{path}: the column {column!r} has no effect; did you mean {near[0]!r}?")
-    names = {sample.name for sample in samples}
-    rows_by_sample: dict[str, list[Row]] = defaultdict(list)
+    rows = _rows_by_sample(table, samples)
+    return dict(zip(rows, check_each(lambda of_sample: _composition(table, of_sample, shares), rows.values())))
+
+
+def cell(row: Row, column: str) -> str:
+    return "" if row[column] in _MISSING else row[column]
+
+
+def plain_taxid(text: str) -> str:
+    return str(int(match[1])) if (match := _WHOLE_NUMBER.fullmatch(text)) else text
+
+
+def _rows_by_sample(table: Table, samples: list[Sample]) -> dict[str, list[Row]]:
+    """A lab may keep one table for all its batches, so rows of other samples are passed over."""
+    names = {sample_key(sample.name): sample.name for sample in samples}
+    rows: dict[str, list[Row]] = defaultdict(list)
+    others: dict[str, int] = {}
     for row in table.rows:
-        if not row["sample"]:
+        if not (typed := row["sample"]):
             raise table.error(row, "sample is empty; fill it in or delete the row")
-        if row["sample"] not in names:
-            near = difflib.get_close_matches(row["sample"][:200], sorted(names), n=1)
-            remedy = f"did you mean {near[0]!r}?" if near else "correct the name or delete the row"
-            raise table.error(row, f"the sample sheet has no sample {row['sample'][:80]!r}; {remedy}")
-        rows_by_sample[row["sample"]].append(row)
-    return {name: _composition(table, rows) for name, rows in rows_by_sample.items()}
+        if name := names.get(sample_key(typed)) or names.get(sample_key(typed).removesuffix(".0")):
+            rows[name].append(row)
+        else:
+            others.setdefault(typed[:80], row.line)
+    if others:
+        listed = ", ".join(f"{name!r} (line {line})" for name, line in list(others.items())[:3])
+        more = f" and {len(others) - 3:,} more" * (len(others) > 3)
+        warn(f"{table.path}: not in the sample sheet, and left out: {listed}{more}{_misspelling(others, names, rows)}")
+    return rows
 
 
-def _composition(table: Table, rows: list[Row]) -> list[Declared]:
+def _misspelling(others: dict[str, int], names: dict[str, str], declared: dict[str, list[Row]]) -> str:
+    """Names that differ in their digits alone are a lab's serial numbers."""
+    stems = {re.sub(r"\d", "", name) for name in names}
+    suspects = [typed for typed in others if re.sub(r"\d", "", sample_key(typed)) not in stems]
+    for typed in suspects[-100:]:
+        if near := difflib.get_close_matches(sample_key(typed), names, n=1, cutoff=0.8):
+            return f"; for {typed!r}, did you mean {names[near[0]]!r}?"
+    undeclared = [name for name in names.values() if name not in declared]
+    return f"; samples without a row, such as {undeclared[0]!r}, are not compared" if undeclared else ""
+
+
+class _ShareColumns:
+    """The columns that hold shares, under whichever heading."""
+
+    def __init__(self, table: Table) -> None:
+        self._table = table
+        self.in_percent: dict[str, bool] = {}
+        for column in table.columns:
+            heading = re.sub(r"[^\w%]+|_", " ", column.casefold())
+            words = set(_PERCENT_WORDS.sub(" ", heading).split())
+            is_percent = bool(_PERCENT_WORDS.search(heading))
+            if words <= _SHARE_WORDS | _FILLER_WORDS and (is_percent or words & _SHARE_WORDS):
+                self.in_percent[column] = is_percent
+        self._with_percentages = {column for column in self.in_percent if any("%" in row[column] for row in table.rows)}
+        if not self.in_percent:
+            self._refuse_unread_shares()
+
+    def _refuse_unread_shares(self) -> None:
+        """Without its 0, a row that says "no horse" would declare horse."""
+        for column in self._table.columns:
+            cells = [text for row in self._table.rows if (text := cell(row, column))]
+            numbers = list(map(parse_number, cells))
+            if column in ("sample", *_OPTIONAL) or not cells:
+                continue
+            problem = (
+                f"{self._table.path}: the column {column!r} seems to hold shares, but is not read; head it 'share' "
+                "(0 to 1) or 'percent', or else add an empty column 'share'"
+            )
+            if 0 in numbers or any(number and "%" in text for number, text in zip(numbers, cells)):
+                raise MetashardError(problem)
+            if all(number is not None and 0 < number <= 100 for number in numbers):
+                warn(problem)
+
+    def of_sample(self, rows: list[Row]) -> list[float | None]:
+        for column in self.in_percent:
+            self._check_scale(rows, column)
+        return check_each(self._share, rows)
+
+    def _check_scale(self, rows: list[Row], column: str) -> None:
+        numbers = [parse_number(row[column]) or 0 for row in rows]
+        bare = [row for row, number in zip(rows, numbers) if number and "%" not in row[column]]
+        if not bare:
+            return
+        whole_as_fractions = abs(sum(numbers) - 1) < 0.001
+        where, text = f"{self._table.path}, line {bare[0].line}", bare[0][column][:80]
+        if self.in_percent[column]:
+            if whole_as_fractions and len(bare) > 1:
+                warn(f"{where}: {text!r} under {column!r} is read as {text} %; head fractions of 1 with 'share'")
+        elif any("%" in row[column] for row in rows) and not whole_as_fractions:
+            raise MetashardError(f"{where}: share {text!r} among percentages is ambiguous; write % after it")
+        elif column in self._with_percentages:
+            warn(f"{where}: share {text!r} among percentages is read as a fraction of 1; write % if you mean percent")
+
+    def _share(self, row: Row) -> float | None:
+        shares = set()
+        for column, in_percent in self.in_percent.items():
+            if not (text := cell(row, column)):
+                continue
+            share = parse_number(f"{text}%" if in_percent and "%" not in text else text)
+            if share is None or not 0 <= share <= 1:
+                allowed = "0 to 100" if in_percent else "0 to 1, such as 0.35 or 35%"
+                raise self._table.error(row, f"{column} is {text[:80]!r}; it must be empty or a number from {allowed}")
+            shares.add(round(share, 12))
+        if len(shares) > 1:
+            raise self._table.error(row, f"{' and '.join(map(repr, self.in_percent))} disagree; keep one of them")
+        return shares.pop() if shares else None
+
+
+def _composition(table: Table, rows: list[Row], shares: _ShareColumns) -> list[Declared]:
     calibrator = _is_calibrator(table, rows)
     composition = []
     lines: dict[str, int] = {}
     total = 0.0
-    for row in rows:
-        taxon, share = one_line(row["taxid"] or row["name"]), _share(table, row)
-        if not taxon or len(taxon) > MAX_NAME_LENGTH:
-            raise table.error(row, "no taxon; give a taxid or a scientific name")
-        if (first := lines.setdefault(taxon.casefold(), row.line)) != row.line:
-            raise table.error(row, f"{taxon[:80]!r} is already declared on line {first}; give it one row a sample")
-        if calibrator and share is None:
-            raise table.error(row, f"{row['sample']!r} is a calibrator, but share is empty; give the known share")
-        total += share or 0
-        if total > MAX_TOTAL:
-            raise table.error(row, f"the shares of {row['sample']!r} add up to more than 100 %; correct them")
-        composition.append(Declared(taxon, share, calibrator, one_line(row["name"]) if row["taxid"] else ""))
+    with Faults() as faults:
+        for row, share in zip(rows, shares.of_sample(rows)):
+            taxid, name = one_line(cell(row, "taxid")), one_line(cell(row, "name"))
+            taxon, before, problem = plain_taxid(taxid or name), total, ""
+            total += share or 0
+            if not taxon or len(taxon) > MAX_NAME_LENGTH:
+                problem = "no taxon; give a taxid or a scientific name"
+            elif (first := lines.setdefault(taxon.casefold(), row.line)) != row.line:
+                problem = f"{taxon[:80]!r} is already declared on line {first}; give it one row a sample"
+            elif calibrator and share is None:
+                problem = f"{row['sample']!r} is a calibrator, but share is empty; give the known share"
+            elif before <= 1 + ROUNDING < total:
+                problem = f"the shares of {row['sample']!r} add up to more than 100 %; correct them"
+            if problem:
+                faults.add(table.error(row, problem))
+            composition.append(Declared(taxon, share, calibrator, name if taxid else ""))
+    if calibrator and 0 < total < 1 - ROUNDING:
+        warn(
+            f"{table.path}, line {rows[0].line}: the recipe of the calibrator {rows[0]['sample']!r} adds up to "
+            f"{100 * total:g} %; list every ingredient, or its recoveries may be wrong"
+        )
     return composition
 
 
@@ -70,21 +190,10 @@ def _is_calibrator(table: Table, rows: list[Row]) -> bool:
     """One row may say it for the whole sample."""
     agreed = ""
     for row in rows:
-        kind = row["kind"].lower()
+        kind = cell(row, "kind").lower()
         if kind and kind not in KINDS:
             raise table.error(row, f"kind is {row['kind'][:80]!r}; it must be empty or one of {', '.join(KINDS)}")
         if kind and agreed and kind != agreed:
             raise table.error(row, f"sample {row['sample']!r} has both {agreed!r} and {kind!r} as kind; choose one")
         agreed = agreed or kind
     return agreed == "calibrator"
-
-
-def _share(table: Table, row: Row) -> float | None:
-    if not row["share"]:
-        return None
-    share = parse_number(row["share"])
-    if share is None or not 0 <= share <= 1:
-        raise table.error(
-            row, f"share is {row['share'][:80]!r}; it must be empty or a number from 0 to 1, such as 0.35 or 35%"
-        )
-    return share

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from metashard.index.database import Contigs
@@ -13,8 +13,6 @@ if TYPE_CHECKING:
     from metashard.io.taxonomy import Taxonomy
     from metashard.model.result import Profile
     from metashard.model.tracks import Track
-
-__all__ = ["RunFacts", "run_page", "sample_page"]
 
 
 @dataclass(frozen=True)
@@ -27,6 +25,16 @@ class RunFacts:
     taxonomy: Taxonomy
 
 
+def _judged(samples: list[Sample], profiles: Any, failures: Any, declared: Any, facts: RunFacts) -> Any:
+    from metashard.settings import complete
+    from metashard.verdict.batch import judge_batch
+    from metashard.verdict.records import Criteria
+
+    return judge_batch(
+        samples, profiles, failures, declared, [], Criteria.from_config(complete(facts.settings)), facts.taxonomy
+    )
+
+
 def sample_page(
     sample: Sample,
     profile: Profile,
@@ -35,9 +43,12 @@ def sample_page(
     facts: RunFacts,
     declared: list[Declared],
 ) -> str:
+    """Superseded by results.reporting.draw_sample_page."""
+    from metashard.report.letterhead import Letterhead
     from metashard.report.sample import draw_sample
 
-    return draw_sample(sample, profile, tracks, contigs_of, facts, declared)
+    verdict = _judged([sample], {sample.name: profile}, {}, {sample.name: declared}, facts).samples[sample.name]
+    return draw_sample(sample, profile, verdict, tracks, contigs_of, facts, Letterhead())
 
 
 def run_page(
@@ -47,7 +58,8 @@ def run_page(
     facts: RunFacts,
     declared: dict[str, list[Declared]],
 ) -> str:
-    """`failures` holds each failed sample's error line. The page links to samples/NAME/report.html."""
+    """Superseded by results.reporting.write_batch."""
+    from metashard.report.letterhead import Letterhead
     from metashard.report.run import draw_run
 
-    return draw_run(samples, profiles, failures, facts, declared)
+    return draw_run(samples, _judged(samples, profiles, failures, declared, facts), facts, Letterhead())

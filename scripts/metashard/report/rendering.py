@@ -9,8 +9,9 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from metashard.report import wording
-from metashard.report.statuses import STATUSES
+from metashard.report import RunFacts, wording
+from metashard.report.statuses import OUTCOMES, STATUSES, tone_of
+from metashard.verdict.wording import plural
 from metashard.version import __version__
 
 _FOLDER = Path(__file__).parent
@@ -32,6 +33,12 @@ def with_data(page: str, data: object) -> str:
     """Add what the script reads. This comes last, so that the data can fill the room that the page leaves."""
     before, end, after = page.rpartition("</body>")
     return f'{before}<script type="application/json" id="data">{as_json(data)}</script>\n{end}{after}'
+
+
+def clade_name(facts: RunFacts) -> str:
+    """Of `share_within`."""
+    taxid = facts.taxonomy.find(str(facts.settings.get("share_within") or ""))
+    return facts.taxonomy[facts.taxonomy.species_of(taxid)].name if taxid else ""
 
 
 def as_json(data: object) -> str:
@@ -62,14 +69,19 @@ def _environment() -> Environment:
         optimized=False,  # compiling takes longer than drawing
     )
     environment.filters.update(
+        as_set=wording.as_set,
         bases=wording.bases,
         common_name=wording.common_name,
         count=wording.count,
         css_string=_css_string,
         figure=wording.figure,
         percent=wording.percent,
+        plural=plural,
         setting=wording.setting,
+        signed=wording.signed,
+        tone=tone_of,
+        unbroken=wording.unbroken,
         upper_bound=wording.upper_bound,
     )
-    environment.globals.update(interval=wording.interval, STATUSES=STATUSES)
+    environment.globals.update(interval=wording.interval, OUTCOMES=OUTCOMES, STATUSES=STATUSES)
     return environment

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
-from metashard.io.declared import Declared
 from metashard.io.entries import Sample
+from metashard.io.taxonomy import Taxonomy
 from metashard.model.result import COUNTED, Finding, Profile
 from metashard.report import RunFacts, wording
-from metashard.report.declarations import Comparer, Comparison
-from metashard.report.rendering import render, with_data
-from metashard.report.statuses import FOUND, STATUSES, as_reported, is_unmet_target
+from metashard.report.letterhead import Letterhead
+from metashard.report.rendering import clade_name, render, with_data
+from metashard.report.statuses import FOUND, STATUSES, as_reported, is_bounded
+from metashard.verdict.records import BatchVerdict, SampleVerdict
+from metashard.verdict.shares import measured_in
 
 COLOURS = 12  # as many as screen.css defines; the remaining taxa share a grey
 MAX_CALIBRATOR_LINES = 30
@@ -30,7 +32,7 @@ class Entry:
 
     sample: Sample
     profile: Profile
-    comparison: Comparison | None
+    verdict: SampleVerdict
 
     @property
     def link(self) -> str:
@@ -50,26 +52,26 @@ class Entry:
 
     @property
     def unassigned(self) -> float | None:
-        return 1 - self.profile.assigned / self.profile.reads if self.profile.reads else None
+        explained = self.profile.assigned + (self.profile.host_reads or 0)
+        return 1 - explained / self.profile.reads if self.profile.reads else None
+
+    @property
+    def carried_over(self) -> list[tuple[Finding, str]]:
+        """Traces, each with the sample that it may have come from."""
+        notes = (note for note in self.verdict.notes if note.carry_over_from)
+        return [(self.profile.findings[note.finding], note.carry_over_from) for note in notes]
 
     def having(self, *statuses: str) -> list[Finding]:
         return [finding for finding in self.profile.findings if finding.status in statuses]
 
 
-def draw_run(
-    samples: list[Sample],
-    profiles: dict[str, Profile],
-    failures: dict[str, str],
-    facts: RunFacts,
-    declared: dict[str, list[Declared]],
-) -> str:
-    comparer = Comparer(facts)
-    entries = []
-    for sample in samples:
-        if sample.name in profiles and sample.name not in failures:
-            profile = as_reported(profiles[sample.name])
-            entries.append(Entry(sample, profile, comparer.compare(profile, declared.get(sample.name, []))))
-    finished = {entry.sample.name for entry in entries}
+def draw_run(samples: list[Sample], batch: BatchVerdict, facts: RunFacts, letterhead: Letterhead) -> str:
+    """The page links to samples/NAME/report.html and validation.html."""
+    entries = [
+        Entry(sample, as_reported(batch.profiles[sample.name]), batch.samples[sample.name])
+        for sample in samples
+        if sample.name in batch.profiles
+    ]
     legend = _most_abundant(entries)
     warnings = defaultdict(list)
     for entry in entries:
@@ -80,16 +82,23 @@ def draw_run(
         ("format.js", "matrix.js") if entries else (),
         samples=samples,
         entries=entries,
-        failed=[(sample, failures.get(sample.name, "no result")) for sample in samples if sample.name not in finished],
+        entry_of={entry.sample.name: entry for entry in entries},
+        failed=[verdict for name, verdict in batch.samples.items() if name not in batch.profiles],
+        calibrators=[verdict for verdict in batch.samples.values() if verdict.role == "calibrator"],
+        calibration=batch.calibration,
+        is_fitted=batch.is_fitted,
+        criteria=next(iter(batch.samples.values())).criteria,
+        letterhead=letterhead,
+        measured=" or of ".join(sorted({measured_in(entry.profile) for entry in entries})) or "genome copies",
         segments={entry.sample.name: _segments(entry, legend) for entry in entries},
         legend=list(legend.values()),
         has_others=any(finding.genome_share and finding.taxid not in legend for e in entries for finding in e.counted),
         warnings=warnings,
-        clade=facts.taxonomy[comparer.clade].name if comparer.clade else "",
+        clade=clade_name(facts),
         facts=facts,
         most_lines=MAX_CALIBRATOR_LINES,
     )
-    return with_data(page, _matrix(entries))
+    return with_data(page, _matrix(entries, facts.taxonomy))
 
 
 def _most_abundant(entries: list[Entry]) -> dict[int, Finding]:
@@ -112,14 +121,17 @@ def _segments(entry: Entry, legend: dict[int, Finding]) -> list[Segment]:
     return [segment for segment in (*segments, Segment("other", "Other taxa", sum(shares.values()))) if segment.share]
 
 
-def _matrix(entries: list[Entry]) -> dict[str, Any]:
-    """Sparse: a cell is its column, status, genome share, upper bound, read share, reads and marks."""
+def _matrix(entries: list[Entry], taxonomy: Taxonomy) -> dict[str, Any]:
+    """Sparse: a cell is its column, status, genome share, upper bound, read share, mass share, reads and marks."""
     rows: dict[tuple[int, bool], dict[str, Any]] = {}
     statuses = list(STATUSES)
     for column, entry in enumerate(entries):
-        undeclared = set(map(id, entry.comparison.undeclared if entry.comparison else ()))
+        conflicts = entry.verdict.having("undeclared", "found_but_declared_absent")
+        undeclared = {at for line in conflicts for at in line.findings}
+        carried_over = {note.finding for note in entry.verdict.notes if note.carry_over_from}
+        traces = {note.finding for note in entry.verdict.notes if note.trace}
         # The script keeps a sample's first cell of a row, so the stronger status leads.
-        for finding in sorted(entry.profile.findings, key=lambda finding: statuses.index(finding.status)):
+        for at, finding in sorted(enumerate(entry.profile.findings), key=lambda pair: statuses.index(pair[1].status)):
             relative = finding.status == "relative"  # a row of its own, or it would read as the taxon itself
             row = rows.setdefault(
                 (finding.taxid, relative),
@@ -129,12 +141,16 @@ def _matrix(entries: list[Entry]) -> dict[str, Any]:
                     "common": wording.common_name(finding.name),
                     "rank": finding.rank,
                     "relative": relative,
+                    "members": {},
                     "cells": [],
                 },
             )
-            bound = finding.genome_share_high if is_unmet_target(finding) else None
-            shares = map(_short, (finding.genome_share, bound, finding.read_share))
-            marks = "U" * (id(finding) in undeclared) + "B" * bool(finding.blank_flag and finding.status in FOUND)
+            for member in finding.members if finding.status == "ambiguous" else ():
+                row["members"][member] = [name := taxonomy[member].name, wording.common_name(name)]
+            bound = finding.genome_share_high if is_bounded(finding) else None
+            shares = map(_short, (finding.genome_share, bound, finding.read_share, finding.mass_share))
+            marks = "U" * (at in undeclared) + "B" * bool(finding.blank_flag and finding.status in FOUND)
+            marks += "C" if at in carried_over else "T" * (at in traces)
             row["cells"].append([column, statuses.index(finding.status), *shares, finding.reads, marks])
     return {
         "samples": [{"name": entry.sample.name, "link": entry.link, "blank": entry.sample.blank} for entry in entries],

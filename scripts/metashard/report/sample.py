@@ -5,14 +5,15 @@ from dataclasses import dataclass
 
 from metashard.exports.bedgraph import finding_keys
 from metashard.index.database import Contigs
-from metashard.io.declared import Declared
 from metashard.io.entries import Sample
 from metashard.model.result import COUNTED, Finding, Profile
 from metashard.model.tracks import Track
 from metashard.report import RunFacts, browser_data, charts
-from metashard.report.declarations import Comparer
-from metashard.report.rendering import as_json, render, with_data
-from metashard.report.statuses import FOUND, STATUSES, as_reported, is_unmet_target
+from metashard.report.letterhead import Letterhead
+from metashard.report.rendering import as_json, clade_name, render, with_data
+from metashard.report.statuses import FOUND, STATUSES, as_reported, is_bounded
+from metashard.verdict.records import Note, SampleVerdict
+from metashard.verdict.shares import measured_in
 
 MAX_PAGE_BYTES = 9_500_000
 OPEN_CARDS = 30  # more would print as a book
@@ -25,6 +26,7 @@ class Card:
     finding: Finding
     key: str  # names it in the address
     undeclared: bool
+    note: Note
     differences: charts.Histogram | None
     strip: charts.Strip | None
 
@@ -32,15 +34,15 @@ class Card:
 def draw_sample(
     sample: Sample,
     profile: Profile,
+    verdict: SampleVerdict,
     tracks: list[Track],
     contigs_of: Callable[[int], Contigs],
     facts: RunFacts,
-    declared: list[Declared],
+    letterhead: Letterhead,
 ) -> str:
     profile = as_reported(profile)
-    comparer = Comparer(facts)
-    comparison = comparer.compare(profile, declared)
-    undeclared = set(map(id, comparison.undeclared if comparison else ()))
+    undeclared = {at for line in verdict.having("undeclared", "found_but_declared_absent") for at in line.findings}
+    notes = {note.finding: note for note in verdict.notes}
     wanted = {finding.genome for finding in profile.findings}
     track_of = {track.genome: track for track in tracks if track.genome in wanted and len(track.depth)}
     strips, genomes = {}, {}
@@ -52,13 +54,16 @@ def draw_sample(
         Card(
             finding,
             key,
-            id(finding) in undeclared,
+            at in undeclared,
+            notes.get(at, Note(at)),
             charts.difference_histogram(finding.differences, finding.differences_if_present),
             None if finding.genome is None else strips.get(finding.genome),
         )
-        for finding, key in zip(profile.findings, finding_keys(profile.findings))
+        for at, (finding, key) in enumerate(zip(profile.findings, finding_keys(profile.findings)))
     ]
     cards.sort(key=lambda card: _importance(card.finding))
+    answered = {line.taxid for line in verdict.lines if line.outcome != "unidentified"}
+    unassigned = profile.reads - profile.assigned - (profile.host_reads or 0)
     page = render(
         "sample.html",
         ("format.js", "genome.js", "depth_plot.js", "browser.js") if strips else (),
@@ -67,12 +72,18 @@ def draw_sample(
         facts=facts,
         cards=cards,
         found=[card for card in cards if card.finding.status in FOUND],
-        targets=[card.finding for card in cards if is_unmet_target(card.finding)],
+        bounded=[card.finding for card in cards if is_bounded(card.finding) and card.finding.taxid not in answered],
+        with_assemblies=[c.finding for c in cards if c.finding.status in COUNTED and len(c.finding.assembly_reads) > 1],
         charted=[card for card in cards if card.differences or card.strip],
         by_status={status: [card for card in cards if card.finding.status == status] for status in STATUSES},
-        comparison=comparison,
-        clade=facts.taxonomy[comparer.clade].name if comparer.clade else "",
-        unassigned=1 - profile.assigned / profile.reads if profile.reads else None,
+        verdict=verdict,
+        criteria=verdict.criteria,
+        letterhead=letterhead.of(sample),
+        measured=measured_in(profile),
+        clade=clade_name(facts),
+        unassigned=unassigned,
+        unassigned_share=unassigned / profile.reads if profile.reads else None,
+        host_share=(profile.host_reads or 0) / profile.reads if profile.reads else None,
         inserts=charts.insert_histogram(profile.insert_sizes),
         open_cards=OPEN_CARDS,
     )
@@ -96,4 +107,4 @@ def draw_sample(
 
 def _importance(finding: Finding) -> tuple[int, float, int, int]:
     group = 0 if finding.status in COUNTED else list(STATUSES).index(finding.status)
-    return group, -(finding.genome_share or 0), -finding.reads, finding.taxid
+    return group, -(finding.mass_share or finding.genome_share or 0), -finding.reads, finding.taxid

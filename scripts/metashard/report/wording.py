@@ -1,7 +1,9 @@
 """Numbers and species as a reader who is no bioinformatician wants them."""
 
 import math
-from collections.abc import Callable
+
+from metashard.verdict import wording as plain
+from metashard.verdict.wording import points
 
 UNDEFINED = "\N{EN DASH}"
 _SPACE = "\N{NO-BREAK SPACE}"
@@ -48,28 +50,31 @@ def percent(share: float | None, decimals: int | None = None) -> str:
         return UNDEFINED
     if decimals is not None:
         return f"{100 * share:.{decimals}f}{_SPACE}%"
-    if 0.9995 <= share < 1:  # 100 % would deny the traces beside it
-        return f">{_SPACE}99.9{_SPACE}%"
-    return f"{_points(share, round)}{_SPACE}%"
+    return unbroken(plain.percent(share))
 
 
 def upper_bound(share: float | None) -> str:
-    return UNDEFINED if share is None or not math.isfinite(share) else f"{_points(share, math.ceil)}{_SPACE}%"
+    return UNDEFINED if share is None or not math.isfinite(share) else unbroken(plain.upper_bound(share))
 
 
 def interval(low: float | None, high: float | None) -> str:
     """Rounded outwards, so that it never claims more than was computed."""
     if low is None or high is None or not math.isfinite(low + high):
         return ""
-    return f"{_points(low, math.floor)}\N{EN DASH}{upper_bound(high)}"
+    return f"{points(low, math.floor)}\N{EN DASH}{upper_bound(high)}"
 
 
-def _points(share: float, rounded: Callable[[float], int]) -> str:
-    """One decimal, or two significant digits where that is more."""
-    if share <= 0:
-        return "0"
-    decimals = max(1, 1 - math.floor(math.log10(100 * share)))
-    return f"{rounded(round(share * 10 ** (decimals + 2), 6)) / 10**decimals:.{decimals}f}"
+def unbroken(text: str) -> str:
+    """Keeps a number and its sign on one line."""
+    return text.replace(" %", f"{_SPACE}%").replace("> 99", f">{_SPACE}99")
+
+
+def as_set(share: float) -> str:
+    return unbroken(plain.as_set(share))
+
+
+def signed(number: float) -> str:
+    return f"{number:+z.2f}".replace("-", "\N{MINUS SIGN}")
 
 
 def count(number: float | None) -> str:

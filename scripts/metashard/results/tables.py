@@ -1,4 +1,4 @@
-"""The rows of the result tables and of `metashard info`, and what the blanks add to them."""
+"""The columns and rows of the result tables and of `metashard info`."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict
@@ -7,9 +7,11 @@ from typing import Any
 from metashard.index.kinds import kinds_of
 from metashard.index.manifest import Manifest
 from metashard.io.entries import Sample
-from metashard.model.result import Finding, Profile
+from metashard.model.result import Profile
+from metashard.verdict import calibration
+from metashard.verdict.records import BatchVerdict, SampleVerdict
 
-BLANK_FACTOR = 10  # a finding needs this many times a blank's reads to stand clear of it
+Rows = Iterable[dict[str, Any]]
 
 ABUNDANCE_COLUMNS: dict[str, type] = {
     "sample": str,
@@ -32,6 +34,10 @@ ABUNDANCE_COLUMNS: dict[str, type] = {
     "blank_flag": str,
     "nearest_assembly": str,
     "detection_limit": float,
+    "mass_share": float,
+    "mass_share_low": float,
+    "mass_share_high": float,
+    "carry_over_from": str,
 }
 SUMMARY_COLUMNS: dict[str, type] = {
     "sample": str,
@@ -51,6 +57,66 @@ SUMMARY_COLUMNS: dict[str, type] = {
     "database_id": str,
     "message": str,
     "host_share": float,
+    "valid": str,
+    "primerless_share": float,
+    "chimera_share": float,
+    "variants": int,
+}
+DECLARATION_COLUMNS: dict[str, type] = {
+    "sample": str,
+    "taxid": int,
+    "name": str,
+    "declared_share": float,
+    "found_share": float,
+    "outcome": str,
+    "reason": str,
+    "found_share_low": float,
+    "found_share_high": float,
+    "detection_limit": float,
+    "share_of": str,
+    "reads": int,
+    "rank": str,
+    "declared": str,
+    "declared_as": str,
+    "target": str,
+    "kind": str,
+    "recovery": float,
+    "carry_over_from": str,
+    "verdict": str,
+}
+CALIBRATION_COLUMNS: dict[str, type] = {
+    "taxid": int,
+    "name": str,
+    "factor": float,
+    "factor_low": float,
+    "factor_high": float,
+    "relative_to": str,
+    "scatter": float,
+    "assay": str,
+    "calibrators": int,
+    "valid": str,
+    "format_version": int,
+}
+VALIDATION_COLUMNS: dict[str, type] = {
+    "taxid": int,
+    "name": str,
+    "assay": str,
+    "share_of": str,
+    "calibrators": int,
+    "levels": int,
+    "recovery": float,
+    "recovery_min": float,
+    "recovery_max": float,
+    "recovery_ok": str,
+    "bias": float,
+    "repeatability": float,
+    "slope": float,
+    "intercept": float,
+    "r_squared": float,
+    "lowest_level": float,
+    "false_negatives": int,
+    "false_positives": int,
+    "negatives": int,
 }
 GENOME_COLUMNS: dict[str, type] = {
     "taxid": int,
@@ -75,41 +141,55 @@ CONFIRM_COLUMNS = (
 )
 
 
+def batch_tables(
+    samples: list[Sample], failures: Mapping[str, str], batch: BatchVerdict
+) -> dict[str, tuple[dict[str, type], Rows]]:
+    """By the name of their file. Each table's rows can be read once."""
+    factors = (asdict(factor) | {"format_version": calibration.FORMAT_VERSION} for factor in batch.calibration)
+    return {
+        "abundance": (ABUNDANCE_COLUMNS, abundance_rows(samples, batch.profiles, failures, batch.samples)),
+        "summary": (SUMMARY_COLUMNS, summary_rows(samples, batch.profiles, failures, batch.samples)),
+        "declarations": (DECLARATION_COLUMNS, declaration_rows(batch.samples.values())),
+        "calibration": (CALIBRATION_COLUMNS, factors),
+        "validation": (VALIDATION_COLUMNS, map(asdict, batch.validation)),
+    }
+
+
 def compare_with_blanks(profile: Profile, blanks: list[Profile]) -> None:
-    for finding in profile.findings if blanks else []:
-        counts = [_reads_like(finding, blank) for blank in blanks]
-        finding.blank_reads = sum(counts)
-        if 0 < finding.reads < BLANK_FACTOR * max(counts):
-            finding.blank_flag = f"a blank could explain it: one has {max(counts):,} such reads"
+    """Superseded by results.reporting.write_batch."""
+    from metashard.verdict import contamination
 
-
-def _reads_like(finding: Finding, blank: Profile) -> int:
-    counts = [blank.own_reads.get(taxid, 0) for taxid in finding.members]
-    if finding.status == "relative":  # a stranger's reads are no species' own, and scatter over its relatives
-        strangers = (row for row in blank.findings if row.status in ("relative", "rejected"))
-        counts += [row.reads for row in strangers if set(row.members) & set(finding.members)]
-    return max(counts, default=0)
+    contamination.compare_with_blanks(profile, blanks)
 
 
 def abundance_rows(
-    samples: list[Sample], profiles: Mapping[str, Profile], failures: Mapping[str, str]
+    samples: list[Sample],
+    profiles: Mapping[str, Profile],
+    failures: Mapping[str, str],
+    verdicts: Mapping[str, SampleVerdict] = {},
 ) -> Iterator[dict[str, Any]]:
     for sample in samples:
         if sample.name in failures:
             yield {"sample": sample.name, "status": "failed", "reason": failures[sample.name]}
-        else:
-            yield from ({"sample": sample.name, **asdict(finding)} for finding in profiles[sample.name].findings)
+            continue
+        sources = _carry_over(verdicts[sample.name]) if sample.name in verdicts else {}
+        for at, finding in enumerate(profiles[sample.name].findings):
+            yield {"sample": sample.name, **vars(finding), "carry_over_from": sources.get(at)}
 
 
 def summary_rows(
-    samples: list[Sample], profiles: Mapping[str, Profile], failures: Mapping[str, str]
+    samples: list[Sample],
+    profiles: Mapping[str, Profile],
+    failures: Mapping[str, str],
+    verdicts: Mapping[str, SampleVerdict] = {},
 ) -> Iterator[dict[str, Any]]:
+    """Results of release 1 have no verdicts, and so no `valid`."""
     for sample in samples:
         row = {"sample": sample.name, "role": "blank" if sample.blank else "sample"}
         if sample.name in failures:
-            yield row | {"status": "failed", "message": failures[sample.name]}
+            yield row | {"status": "failed", "message": failures[sample.name], "valid": "no"}
             continue
-        profile = profiles[sample.name]
+        profile, verdict = profiles[sample.name], verdicts.get(sample.name)
         yield {
             **row,
             **profile.quality,
@@ -121,8 +201,26 @@ def summary_rows(
             "status": "ok",
             "method": profile.method,
             "database_id": profile.database_id,
-            "message": " ".join(profile.warnings) or None,
+            "valid": _yes_or_no(verdict.valid) if verdict else None,
+            "message": " ".join(dict.fromkeys([*(verdict.problems if verdict else []), *profile.warnings])) or None,
         }
+
+
+def declaration_rows(verdicts: Iterable[SampleVerdict]) -> Iterator[dict[str, Any]]:
+    for verdict in verdicts:
+        kind = "calibrator" if verdict.role == "calibrator" else "label" * verdict.is_declared
+        of_sample, sources = {"sample": verdict.sample, "kind": kind, "verdict": verdict.verdict}, _carry_over(verdict)
+        for line in verdict.lines:
+            source = next((sources[at] for at in line.findings if at in sources and line.outcome == "trace"), None)
+            yield of_sample | vars(line) | {"target": _yes_or_no(line.target), "carry_over_from": source}
+
+
+def _carry_over(verdict: SampleVerdict) -> dict[int, str]:
+    return {note.finding: note.carry_over_from for note in verdict.notes if note.carry_over_from}
+
+
+def _yes_or_no(holds: bool) -> str:
+    return "yes" if holds else "no"
 
 
 def confirm_rows(profiles: Iterable[Profile]) -> Iterator[dict[str, Any]]:

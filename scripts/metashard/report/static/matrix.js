@@ -3,7 +3,8 @@
 const PAGE_ROWS = 30;
 const PAGE_COLUMNS = 15;
 const PRINTED_COLUMNS = 9;
-const PRINTED_ROWS = 200;
+const NAME_REM = 14; // the width of the first column
+const SHEET_REM = 55; // what an A4 sheet holds between its margins
 const BY_NAME = "name";
 const BY_TOTAL = "total";
 
@@ -35,10 +36,11 @@ class Matrix {
     this.samples = samples.map((sample, column) => ({ ...sample, column }));
     this.rows = rows.map((row) => {
       const cells = new Map();
-      for (const [column, status, genomeShare, bound, readShare, reads, marks] of row.cells) {
-        if (!cells.has(column)) cells.set(column, { status: statuses[status], genomeShare, bound, readShare, reads, marks });
+      for (const [column, status, genomeShare, bound, readShare, massShare, reads, marks] of row.cells) {
+        if (!cells.has(column)) cells.set(column, { status: statuses[status], genomeShare, bound, readShare, massShare, reads, marks });
       }
-      return { ...row, cells, text: `${row.relative ? "relative of " : ""}${row.name} ${row.common} ${row.taxid}`.toLowerCase() };
+      const names = [row.relative ? "relative of" : "", row.name, row.common, row.taxid, ...Object.entries(row.members).flat(2)];
+      return { ...row, cells, text: names.join(" ").toLowerCase() };
     });
     this.order = { by: BY_TOTAL, descending: true };
     byId("taxon-filter").oninput = byId("sample-filter").oninput = () => this.select();
@@ -46,6 +48,8 @@ class Matrix {
     this.rowPages = new Pages(byId("taxon-pages"), "Taxa", PAGE_ROWS, () => this.draw());
     this.columnPages = new Pages(byId("sample-pages"), "Samples", PAGE_COLUMNS, () => this.draw());
     window.addEventListener("beforeprint", () => this.#drawForPaper());
+    // After Back, the browser refills the boxes late, and without an input event.
+    window.addEventListener("pageshow", (event) => event.persisted || setTimeout(() => this.select()));
     this.select();
   }
 
@@ -77,7 +81,7 @@ class Matrix {
   }
 
   draw() {
-    const table = this.#table(this.rowPages.current(this.selected), this.columnPages.current(this.columns));
+    const table = this.#table(this.rowPages.current(this.selected), this.columnPages.current(this.columns), true);
     byId("matrix").replaceChildren(table);
   }
 
@@ -86,12 +90,12 @@ class Matrix {
     const blocks = [element("p", { className: "note" }, byId("measure").selectedOptions[0].text)];
     const filters = ["taxon-filter", "sample-filter"].map((id) => byId(id).value.trim()).filter(Boolean);
     if (filters.length) blocks[0].append(`; filtered by \u201c${filters.join("\u201d and \u201c")}\u201d`);
-    if (this.selected.length > PRINTED_ROWS) blocks[0].append(`; the first ${PRINTED_ROWS} of ${count(this.selected.length)} taxa`);
-    const width = Math.ceil(this.columns.length / Math.ceil(this.columns.length / PRINTED_COLUMNS));
+    const fitting = Math.floor((SHEET_REM - NAME_REM) / this.#columnRem(this.selected, this.columns));
+    const width = Math.ceil(this.columns.length / Math.ceil(this.columns.length / Math.min(fitting, PRINTED_COLUMNS)));
     for (let at = 0; at < this.columns.length; at += width) {
       const columns = this.columns.slice(at, at + width);
-      const rows = this.selected.slice(0, PRINTED_ROWS).filter((row) => columns.some(({ column }) => this.#isShown(row.cells.get(column))));
-      blocks.push(this.#table(rows, columns));
+      const rows = this.selected.filter((row) => columns.some(({ column }) => this.#isShown(row.cells.get(column))));
+      blocks.push(this.#table(rows, columns, false));
     }
     byId("printed-matrix").replaceChildren(...blocks);
   }
@@ -105,17 +109,28 @@ class Matrix {
     return cell && isFound(cell) ? (cell[this.measure] ?? 0) : 0;
   }
 
-  #table(rows, columns) {
-    const headings = columns.map(({ name, blank, column }) => this.#heading(blank ? `${name} (blank)` : name, column));
+  // Wide enough for the longest cell.
+  #columnRem(rows, columns) {
+    let longest = 0;
+    for (const row of rows) {
+      for (const { column } of columns) longest = Math.max(longest, this.#content(row.cells.get(column)).length);
+    }
+    return Math.max(3.85, 0.9 + 0.5 * longest);
+  }
+
+  #table(rows, columns, sortable) {
+    // Chromium repeats a table's head on every sheet, but not the buttons in it.
+    const heading = (text, by) => (sortable ? this.#heading(text, by) : element("th", { scope: "col" }, element("span", {}, text)));
+    const headings = columns.map(({ name, blank, column }) => heading(blank ? `${name} (blank)` : name, column));
     const body = rows.map((row) =>
       element("tr", {}, taxonCell(row), ...columns.map(({ column }) => this.#cell(row.cells.get(column)))),
     );
-    const head = element("thead", {}, element("tr", {}, this.#heading("Taxon", BY_NAME), ...headings));
+    const head = element("thead", {}, element("tr", {}, heading("Taxon", BY_NAME), ...headings));
     const table = element("table", { className: "matrix" }, head, element("tbody", {}, ...body));
     const longest = Math.max(...columns.flatMap(({ name }) => name.split(" ")).map((word) => word.length));
     table.classList.toggle("upright", longest > 8 && longest * columns.length > 90);
-    table.style.minWidth = `${14 + 3.85 * columns.length}rem`;
-    table.style.maxWidth = `${14 + 9 * columns.length}rem`;
+    table.style.minWidth = `${NAME_REM + this.#columnRem(rows, columns) * columns.length}rem`;
+    table.style.maxWidth = `${NAME_REM + 9 * columns.length}rem`;
     return table;
   }
 
@@ -134,13 +149,17 @@ class Matrix {
   #cell(cell) {
     const made = document.createElement("td");
     if (!this.#isShown(cell)) return made;
-    made.className = cell.status + (cell.marks ? " marked" : "");
-    made.textContent = `${this.#text(cell)} ${cell.marks}`.trim();
+    made.className = cell.status + (/[UBC]/.test(cell.marks) ? " marked" : "");
+    made.textContent = this.#content(cell);
     const share = this.measure === "reads" ? cell.readShare : cell[this.measure];
     if (share && ["present", "ambiguous"].includes(cell.status)) {
       made.style.background = `rgba(47, 116, 173, ${(0.05 + 0.35 * Math.sqrt(share)).toFixed(2)})`;
     }
     return made;
+  }
+
+  #content(cell) {
+    return this.#isShown(cell) ? `${this.#text(cell)} ${cell.marks}`.trim() : "";
   }
 
   #text(cell) {
@@ -158,10 +177,12 @@ class Matrix {
 
 const isFound = (cell) => ["present", "ambiguous", "relative"].includes(cell.status);
 
-function taxonCell({ name, common, rank, relative, taxid }) {
+function taxonCell({ name, common, rank, relative, taxid, members }) {
   const italic = ["species", "genus", "subgenus"].includes(rank);
   const parts = [relative ? "Relative of " : "", element(italic ? "i" : "span", {}, name)];
   if (common) parts.push(element("span", { className: "common" }, ` (${common})`));
+  const species = Object.values(members).map(([name, common]) => common || name);
+  if (species.length) parts.push(element("span", { className: "common" }, ` (${species.slice(0, 4).join(", ")}${species.length > 4 ? ", \u2026" : ""})`));
   return element("th", { scope: "row", title: `taxid ${taxid}` }, ...parts);
 }
 

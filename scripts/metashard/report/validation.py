@@ -1,0 +1,76 @@
+"""The validation page."""
+
+import math
+from dataclasses import dataclass
+from itertools import groupby
+
+from metashard.report import RunFacts
+from metashard.report.letterhead import Letterhead
+from metashard.report.rendering import render
+from metashard.verdict.records import BatchVerdict, Performance
+
+LOG_SPAN = 30  # levels that span more than so many fold are drawn on logarithmic axes
+_CURVE_POINTS = 60
+
+
+@dataclass(frozen=True)
+class Plot:
+    """Found against known. Places run from 0 to 100, from the top left as in SVG."""
+
+    is_logarithmic: bool
+    ticks: list[tuple[float, str]]  # from the origin
+    points: list[tuple[float, float, bool]]  # x, y, whether it was missed
+    band: str  # SVG points: recovery_range
+    fit: str
+
+
+def draw_validation(batch: BatchVerdict, facts: RunFacts, letterhead: Letterhead) -> str:
+    verdicts = list(batch.samples.values())
+    criteria = verdicts[0].criteria
+    return render(
+        "validation.html",
+        (),
+        facts=facts,
+        letterhead=letterhead,
+        criteria=criteria,
+        assays=[(assay, list(rows)) for assay, rows in groupby(batch.validation, lambda row: row.assay)],
+        plots=[(row, linearity_plot(row, *criteria.recovery_range)) for row in batch.validation if row.measurements],
+        calibrators=[verdict for verdict in verdicts if verdict.role == "calibrator"],
+        blanks=[verdict for verdict in verdicts if verdict.role == "blank"],
+        calibration=batch.calibration,
+        is_fitted=batch.is_fitted,
+    )
+
+
+def linearity_plot(row: Performance, least_recovery: float, most_recovery: float) -> Plot:
+    known = [point.known for point in row.measurements]
+    values = known + [point.found for point in row.measurements if point.found]
+    is_logarithmic = max(known) > LOG_SPAN * min(known)
+    if is_logarithmic:
+        powers = range(math.floor(math.log10(min(values) / 1.2)), math.ceil(math.log10(max(values))) + 1)
+        ticks = [10.0**power for power in powers]
+        curve = [ticks[0] * (ticks[-1] / ticks[0]) ** (at / _CURVE_POINTS) for at in range(_CURVE_POINTS + 1)]
+    else:
+        top = min(1.05 * max(values), 1)
+        step = next(
+            size * 10.0**power for power in range(-14, 1) for size in (1, 2, 5) if 5 * size * 10.0**power >= top
+        )
+        ticks = [step * at for at in range(math.ceil(round(top / step, 6)) + 1)]
+        curve = [ticks[-1] * at / _CURVE_POINTS for at in range(_CURVE_POINTS + 1)]
+
+    def place(share: float) -> float:
+        share = min(max(share, ticks[0]), ticks[-1])
+        return 100 * (math.log(share / ticks[0], ticks[-1] / ticks[0]) if is_logarithmic else share / ticks[-1])
+
+    def path(pairs: list[tuple[float, float]]) -> str:
+        return " ".join(f"{place(x):.1f},{100 - place(y):.1f}" for x, y in pairs)
+
+    fitted = [(x, row.slope * x + (row.intercept or 0)) for x in curve] if row.slope is not None else []
+    return Plot(
+        is_logarithmic,
+        [(round(place(tick), 1), f"{100 * tick:g}") for tick in ticks],
+        [(round(place(p.known), 1), round(100 - place(p.found), 1), not p.found) for p in row.measurements],
+        path([(x, x * least_recovery) for x in curve] + [(x, x * most_recovery) for x in reversed(curve)]),
+        # A small intercept would bend the line out of shape on logarithmic axes.
+        "" if is_logarithmic else path([(x, y) for x, y in fitted if ticks[0] <= y <= ticks[-1]]),
+    )

@@ -1,0 +1,120 @@
+"""The step between the profiles and the pages: what it reads before any job, and the run-wide files that it writes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from metashard.errors import MetashardError
+from metashard.files import file_digest, key_of, write_text
+from metashard.io.declared import Declared, read_declared
+from metashard.io.entries import Sample
+from metashard.io.tables import write_table
+from metashard.io.taxonomy import Taxonomy
+from metashard.model.result import Profile
+from metashard.report import RunFacts
+from metashard.report.letterhead import Letterhead, logo_files, read_letterhead
+from metashard.verdict.calibration import assay_of, read_calibration
+from metashard.verdict.records import BatchVerdict, Criteria, Factor, SampleVerdict
+from metashard.verdict.taxa import Taxa, resolve_declared
+
+if TYPE_CHECKING:
+    from metashard.index.database import Contigs
+    from metashard.model.tracks import Track
+
+VERDICTS, CALIBRATION = "verdicts.json", "calibration.tsv"
+_ALWAYS = ("abundance.tsv", "summary.tsv", "declarations.tsv", VERDICTS, "report.html")
+_VALIDATION = ("validation.tsv", "validation.html")
+BATCH_FILES = (*_ALWAYS, CALIBRATION, *_VALIDATION)
+
+
+@dataclass(frozen=True)
+class Reporting:
+    """All that verdicts and pages depend on, and profiles do not."""
+
+    declared: dict[str, list[Declared]]
+    calibration: list[Factor]
+    criteria: Criteria
+    letterhead: Letterhead
+    digests: dict[str, str]  # of the files that these came from, by path
+
+    @property
+    def key(self) -> str:
+        return key_of(asdict(self))
+
+    @property
+    def has_calibrators(self) -> bool:
+        return any(entry.calibrator for entries in self.declared.values() for entry in entries)
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        """What `write_batch` writes."""
+        return BATCH_FILES if self.has_calibrators else (*_ALWAYS, CALIBRATION) if self.calibration else _ALWAYS
+
+
+def plan_reporting(config: Mapping[str, Any], samples: list[Sample], taxonomy: Taxonomy) -> Reporting:
+    criteria = Criteria.from_config(config)
+    taxa, declared, calibration = Taxa(taxonomy, criteria), {}, []
+    if config["declared"]:
+        path, full_taxonomy = Path(config["declared"]), Path(config["taxonomy"]) if config["taxonomy"] else None
+        declared = resolve_declared(path, read_declared(path, samples), taxa, full_taxonomy)
+    if config["calibration"]:
+        path = Path(config["calibration"])
+        if path.resolve() == (Path(config["results"]) / CALIBRATION).resolve():
+            raise MetashardError(
+                f"{path}: this run would replace it; copy it out of the results folder, and give the copy"
+            )
+        calibration = read_calibration(path, taxa, {assay_of(sample, criteria) for sample in samples})
+    letterhead = read_letterhead(config, samples)
+    paths = [
+        *(Path(config[key]) for key in ("declared", "calibration") if config[key]),
+        *logo_files(config, samples).values(),
+    ]
+    return Reporting(declared, calibration, criteria, letterhead, {str(path): file_digest(path) for path in paths})
+
+
+def write_batch(
+    results: Path,
+    samples: list[Sample],
+    profiles: Mapping[str, Profile],
+    failures: Mapping[str, str],
+    facts: RunFacts,
+    reporting: Reporting,
+) -> BatchVerdict:
+    from metashard.report.run import draw_run
+    from metashard.report.validation import draw_validation
+    from metashard.results.tables import batch_tables
+    from metashard.verdict.batch import judge_batch
+
+    batch = judge_batch(
+        samples, profiles, failures, reporting.declared, reporting.calibration, reporting.criteria, facts.taxonomy
+    )
+    for name, (columns, rows) in batch_tables(samples, failures, batch).items():
+        if f"{name}.tsv" in reporting.files:
+            write_table(results / f"{name}.tsv", list(columns), rows)
+    write_text(results / VERDICTS, batch.to_json())
+    write_text(results / "report.html", draw_run(samples, batch, facts, reporting.letterhead))
+    if reporting.has_calibrators:
+        write_text(results / "validation.html", draw_validation(batch, facts, reporting.letterhead))
+    return batch
+
+
+def draw_sample_page(
+    sample: Sample,
+    profile: Profile,
+    verdict: SampleVerdict,
+    tracks: list[Track],
+    contigs_of: Callable[[int], Contigs],
+    facts: RunFacts,
+    letterhead: Letterhead,
+) -> str:
+    from metashard.report.sample import draw_sample
+
+    return draw_sample(sample, profile, verdict, tracks, contigs_of, facts, letterhead)
+
+
+def stored_verdicts(results: Path, record: Mapping[str, Any]) -> BatchVerdict:
+    """`record` is the folder's manifest. Release 1 gave no verdicts."""
+    return BatchVerdict.load(results / VERDICTS) if VERDICTS in record["outputs"] else BatchVerdict({}, [], [])

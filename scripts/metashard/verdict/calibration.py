@@ -1,0 +1,80 @@
+"""calibration.tsv, as a later run reads it."""
+
+import math
+from pathlib import Path
+
+from metashard.errors import MetashardError, warn
+from metashard.io.declared import cell, plain_taxid
+from metashard.io.entries import Sample
+from metashard.io.faults import check_each
+from metashard.io.tables import Row, Table, parse_number, read_table
+from metashard.verdict.records import Criteria, Factor
+from metashard.verdict.taxa import Taxa
+
+FORMAT_VERSION = 1
+MAX_FACTOR = 1e6
+
+
+def assay_of(sample: Sample, criteria: Criteria) -> str:
+    """Factors of one assay say nothing of another: each primer pair has its own bias."""
+    if sample.library != "amplicon":
+        return sample.library
+    return f"amplicon {Path(sample.primers or criteria.primers or '').name}".strip()
+
+
+def read_calibration(path: Path, taxa: Taxa, assays: set[str]) -> list[Factor]:
+    """The factors of the taxa that the database has. `assays` are those of the batch."""
+    table = read_table(path, ("factor",), optional=(*Factor.__annotations__, "format_version"))
+    lines: dict[tuple[int, str], int] = {}
+    lacking = []
+
+    def factor_of(row: Row) -> Factor | None:
+        if (parse_number(row["format_version"]) or 0) > FORMAT_VERSION:
+            raise MetashardError(f"{path}: written by a newer metashard; upgrade to read it")
+        if not (typed := plain_taxid(cell(row, "taxid") or cell(row, "name"))):
+            raise table.error(row, "no taxon; give a taxid or a scientific name")
+        factor, low, high, scatter = _numbers(table, row)
+        if not (taxid := taxa.find(typed)):
+            if not typed.isdecimal():
+                raise table.error(row, f"the database has no taxon {typed[:80]!r}; correct the name, or give a taxid")
+            lacking.append(typed)
+            return None
+        name, assay = taxa.taxonomy[taxid].name, cell(row, "assay")
+        if taxa.find(row["name"]) not in (None, taxid):
+            raise table.error(row, f"taxid {typed} is {name}, not {row['name']}; correct one of them")
+        if (first := lines.setdefault((taxid, assay), row.line)) != row.line:
+            raise table.error(row, f"{name} already has a factor on line {first}; keep one")
+        count = int(text) if (text := plain_taxid(row["calibrators"])).isdecimal() else None
+        relative_to, valid = cell(row, "relative_to"), cell(row, "valid")
+        return Factor(taxid, name, factor, low, high, relative_to, scatter, assay, count, valid)
+
+    factors: list[Factor] = list(filter(None, check_each(factor_of, table.rows)))
+    if not factors:
+        raise MetashardError(f"{path}: no factor for any taxon of the database; give the calibration.tsv of a run")
+    if not (covered := {factor.assay for factor in factors}) & {"", *assays}:
+        raise MetashardError(
+            f"{path}: holds factors for {min(covered)!r}, but the samples are {min(assays)!r}; calibrate that assay"
+        )
+    if lacking:
+        warn(f"{path}: not in the database, and left out: taxid {', '.join(lacking[:5])}")
+    if any(factor.valid == "no" for factor in factors):
+        warn(f"{path}: fitted on a batch in which a calibrator failed; see that run's validation.html")
+    if all(factor.factor_low == factor.factor_high for factor in factors):
+        warn(f"{path}: no factor_low and factor_high, so the intervals of mass shares take the factors as exact")
+    return factors
+
+
+def _numbers(table: Table, row: Row) -> tuple[float, float, float, float]:
+    def number(column: str, default: float, least: float, most: float, allowed: str) -> float:
+        value = parse_number(row[column]) if cell(row, column) else default
+        if value is None or not least <= value <= most:
+            raise table.error(row, f"{column} is {row[column][:80]!r}; it must be {allowed}")
+        return value
+
+    factor = number("factor", math.nan, 1 / MAX_FACTOR, MAX_FACTOR, "a number above 0, such as 1.4")
+    return (
+        factor,
+        number("factor_low", factor, 1 / MAX_FACTOR**2, factor, "above 0 and at most the factor"),
+        number("factor_high", factor, factor, MAX_FACTOR**2, "at least the factor"),
+        number("scatter", 0, 0, math.log(MAX_FACTOR**2), "0 or a small number, such as 0.1"),
+    )

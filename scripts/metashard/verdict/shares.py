@@ -1,0 +1,130 @@
+"""A sample's shares and limits in the terms that it is judged in: of mass where a factor allows, else as measured."""
+
+import math
+from collections import defaultdict
+from typing import NamedTuple
+
+from metashard.model.result import COUNTED, Finding, Profile
+from metashard.verdict.records import Factor
+from metashard.verdict.taxa import Taxa
+
+MASS = "mass"
+UNKNOWN_YIELD = 3  # a species without a factor is taken to yield like the rest of the sample, within so many fold
+_TINY = 1e-12
+
+
+class Share(NamedTuple):
+    value: float | None
+    low: float | None
+    high: float | None
+    of: str
+
+
+class Shares:
+    def __init__(self, profile: Profile, factors: list[Factor], taxa: Taxa) -> None:
+        """`factors` are those of the sample's assay."""
+        self._findings, self._taxa = profile.findings, taxa
+        self.measured = measured_in(profile)
+        self._factors = {factor.taxid: factor for factor in factors}
+        copies = {at: row.genome_share for at, row in enumerate(profile.findings) if row.status in COUNTED}
+        self._copies = {at: share for at, share in copies.items() if share}
+        matched = {at: factor for at in self._copies if (factor := self._factor_of(profile.findings[at]))}
+        covered: dict[str, float] = defaultdict(float)
+        for at, factor in matched.items():
+            covered[factor.relative_to] += self._copies[at]
+        self._relative_to = max(covered, key=covered.__getitem__, default=None)
+        self._used = {at: factor for at, factor in matched.items() if factor.relative_to == self._relative_to}
+        self._unlinked = matched.keys() - self._used.keys()
+        grams = math.fsum(self._copies[at] / factor.factor for at, factor in self._used.items())
+        self._mean_yield = covered[self._relative_to] / grams if self._relative_to is not None else 1.0
+        self.mass = self._mass_shares()
+
+    def of(self, findings: list[int]) -> Share:
+        """Intervals do not add up, so several findings together have none."""
+        if all(at in self.mass for at in findings):
+            shares = [self.mass[at] for at in findings]
+        else:
+            rows = (self._findings[at] for at in findings)
+            shares = [
+                Share(row.genome_share, row.genome_share_low, row.genome_share_high, self.measured) for row in rows
+            ]
+        if len(shares) == 1:
+            return shares[0]
+        values = [share.value for share in shares if share.value is not None]
+        return Share(min(math.fsum(values), 1.0) if values else None, None, None, shares[0].of)
+
+    def limits(self, taxid: int, bound: float | None, limit: float | None) -> tuple[float | None, float | None, str]:
+        """The upper bound and detection limit of a taxon without a finding, and what they are shares of."""
+        factor = self._clade_factor(taxid)
+        if not factor or factor.relative_to != self._relative_to:
+            return bound, limit, self.measured
+        scale = self._mean_yield / factor.factor_low
+
+        def by_mass(share: float | None) -> float | None:
+            return share and share * scale / (share * scale + 1 - share)
+
+        return by_mass(bound), by_mass(limit), MASS
+
+    def why_no_mass(self, at: int) -> str:
+        if at in self.mass or at not in self._copies:
+            return ""
+        if at in self._unlinked:
+            return "No calibrator links it to the main species of this sample."
+        if any(map(self._clade_factor, self._findings[at].members)):
+            return "It may be any of several species, whose factors differ."
+        if not self._factors:
+            return "The calibration has no factor for this sample's kind of library and primers."
+        return "The calibration has no factor for it; that needs a calibrator that holds it beside another species."
+
+    def _clade_factor(self, taxid: int) -> Factor | None:
+        return next((self._factors[above] for above in self._taxa.lineage(taxid)[::-1] if above in self._factors), None)
+
+    def _factor_of(self, finding: Finding) -> Factor | None:
+        """An ambiguous finding takes that of its only calibrated species, whose calibrators gave the same finding."""
+        candidates = {self._factors[member] for member in finding.members if member in self._factors}
+        return candidates.pop() if len(candidates) == 1 else self._clade_factor(finding.taxid)
+
+    def _mass_shares(self) -> dict[int, Share]:
+        """Half-widths add in squares on the log odds: the reads', the species' own yield's and the other yields'."""
+        masses = {at: self._copies[at] * self._mean_yield / factor.factor for at, factor in self._used.items()}
+        widths = {
+            at: math.hypot(math.log(factor.factor_high / factor.factor_low) / 2, factor.scatter)
+            for at, factor in self._used.items()
+        }
+        parts = {at: (masses[at] * widths[at]) ** 2 for at in masses}
+        unknown = math.fsum(share for at, share in self._copies.items() if at not in masses)
+        total = math.fsum([*parts.values(), (unknown * math.log(UNKNOWN_YIELD)) ** 2])
+        shares = {}
+        for at, mass in masses.items():
+            finding, mass = self._findings[at], min(mass, 1.0)
+            if len(self._copies) == 1 or finding.genome_share_low is None or finding.genome_share_high is None:
+                shares[at] = Share(mass, finding.genome_share_low, finding.genome_share_high, MASS)
+                continue
+            width = math.hypot(widths[at], math.sqrt(max(total - parts[at], 0)) / max(1 - mass, _TINY))
+            middle = _log_odds(self._copies[at])
+            down, up = middle - _log_odds(finding.genome_share_low), _log_odds(finding.genome_share_high) - middle
+            low, high = _log_odds(mass) - math.hypot(down, width), _log_odds(mass) + math.hypot(up, width)
+            shares[at] = Share(mass, _from_log_odds(low), _from_log_odds(high), MASS)
+        return shares
+
+
+def measured_in(profile: Profile) -> str:
+    """What `genome_share` is a share of."""
+    return "reads" if profile.library == "amplicon" else "genome copies"
+
+
+def log_variance(finding: Finding) -> float:
+    """Of the logarithm of a finding's amount, apart from the other findings': for plain counts, one over the reads."""
+    share, low, high = finding.genome_share, finding.genome_share_low, finding.genome_share_high
+    counted = 1 / max(finding.reads, 1)
+    if not (share and low and high) or high >= 1:
+        return counted
+    return max(((_log_odds(high) - _log_odds(low)) / 3.92) ** 2 * (1 - share), counted)
+
+
+def _log_odds(share: float) -> float:
+    return math.log(max(share, _TINY) / max(1 - share, _TINY))
+
+
+def _from_log_odds(log_odds: float) -> float:
+    return 1 / (1 + math.exp(min(-log_odds, 700)))

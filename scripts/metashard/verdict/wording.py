@@ -1,0 +1,29 @@
+"""Numbers in sentences."""
+
+import math
+from collections.abc import Callable
+
+
+def points(share: float, rounded: Callable[[float], int] = round) -> str:
+    """Percentage points, with one decimal, or two significant digits where that is more."""
+    if share <= 0:
+        return "0"
+    decimals = max(1, 1 - math.floor(math.log10(100 * share)))
+    return f"{rounded(round(share * 10 ** (decimals + 2), 6)) / 10**decimals:.{decimals}f}"
+
+
+def percent(share: float) -> str:
+    return "> 99.9 %" if 0.9995 <= share < 1 else f"{points(share)} %"  # 100 % would deny the traces beside it
+
+
+def upper_bound(share: float) -> str:
+    return f"{points(share, math.ceil)} %"
+
+
+def as_set(share: float) -> str:
+    """A share that the user typed."""
+    return f"{100 * share:g} %"
+
+
+def plural(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
