@@ -1,8 +1,10 @@
 """The primers of a reaction: a preset, or a FASTA file."""
 
 import difflib
+import math
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from Bio.Data.IUPACData import ambiguous_dna_values as IUPAC
@@ -25,6 +27,11 @@ class PrimerSet:
         return [sequence for _, sequence in self.primers]
 
     @property
+    def mismatch_limits(self) -> list[int]:
+        """A fifth of each primer's bases, of which a degenerate one counts as less."""
+        return [int(sum(1 - math.log2(len(IUPAC[letter])) / 2 for letter in text) / 5) for text in self.sequences]
+
+    @cached_property
     def sites(self) -> list[int]:
         """For each primer, the first one that binds at the same place. An amplicon lies between two sites."""
         sites: list[int] = []
@@ -33,9 +40,22 @@ class PrimerSet:
             sites.append(next(twins, at))
         return sites
 
-    def amplifies_as(self, preset: str) -> bool:
-        """Whether every site is one of that preset's."""
-        return all(any(bind_alike(own, other) for other in PRESETS[preset].sequences) for own in self.sequences)
+    @cached_property
+    def like_preset(self) -> str | None:
+        """The preset that binds wherever these primers do, and so reads the same marker."""
+        for name, preset in PRESETS.items():
+            if all(any(bind_alike(own, other) for other in preset.sequences) for own in self.sequences):
+                return name
+        return None
+
+    @cached_property
+    def is_coi(self) -> bool:
+        """Most COI primers pair with a version of Folmer's reverse primer, or of Leray's forward one."""
+        return any(bind_alike(own, other) for own in self.sequences for other in PRESETS["leray-coi"].sequences)
+
+    @property
+    def insert_bases(self) -> int | None:
+        return _INSERT_BASES.get(self.like_preset)
 
 
 # docs/amplicons.md has the full citations.
@@ -63,6 +83,7 @@ PRESETS = {
         },
     }.items()
 }
+_INSERT_BASES: dict[str | None, int] = {"meat-16s": 75, "mifish-u": 172, "leray-coi": 313, "16s-v3-v4": 420}
 _BY_PLAIN_NAME = {name.replace("-", ""): preset for name, preset in PRESETS.items()}
 
 

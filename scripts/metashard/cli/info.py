@@ -1,22 +1,47 @@
-"""`metashard info`: what a database holds."""
+"""`metashard info`: what a database holds, or what a marker can do with it."""
 
 import argparse
+from collections import Counter
 from pathlib import Path
 
 from metashard.cli.options import add_folder_argument, chosen_folder
 from metashard.index.manifest import Manifest
-from metashard.io.tables import table_lines
+from metashard.io.tables import one_line, table_lines
 from metashard.results.console import describe_database
 from metashard.results.tables import GENOME_COLUMNS, genome_rows
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_folder_argument(parser, "database")
+    parser.add_argument(
+        "--primers",
+        metavar="PRESET_OR_FASTA",
+        help="list the species, with whether these primers amplify them and which others give the same amplicon",
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
     folder = chosen_folder(arguments) or Path("database")
+    if arguments.primers:
+        return _list_marker(folder, arguments.primers)
     database = Manifest.of(folder)
     print(f"# {describe_database(folder)}")
     print("#", ", ".join(f"{key} {value}" for key, value in database.parameters.items()))
     print(*table_lines(list(GENOME_COLUMNS), genome_rows(database)), sep="", end="")
+
+
+def _list_marker(folder: Path, typed: str) -> None:
+    from metashard.amplicon.primers import load_primers
+    from metashard.amplicon.resolution import COLUMNS, marker_rows
+    from metashard.index.database import OpenDatabase
+
+    primers = load_primers(typed)
+    rows = list(marker_rows(OpenDatabase(folder), primers))
+    counts = Counter(row["amplified"] for row in rows)
+    print(
+        f"# {one_line(primers.name)} on {len(rows):,} species: {counts['no']:,} not amplified, "
+        f"{counts['weakly']:,} weakly, {counts['unknown']:,} unknown (their records lack the primer sites); "
+        f"{sum(bool(row.get('same_as')) for row in rows):,} cannot be told apart from another"
+    )
+    rows.sort(key=lambda row: (row["amplified"] != "no", not row.get("same_as")))  # the trouble first
+    print(*table_lines(COLUMNS, rows), sep="", end="")

@@ -81,7 +81,7 @@ def pack_batch(
                         source,
                         place,
                         kind=reference.kind,
-                        named_kind=named_kind(reference),
+                        named_kind=None if reference.files[0].byte_range else named_kind(reference),
                     )
                 )
                 del genome, marks

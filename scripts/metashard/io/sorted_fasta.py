@@ -11,10 +11,12 @@ from metashard.errors import MetashardError
 from metashard.files import atomic, file_digest, key_of
 from metashard.io.drafts import stem_and_suffix
 from metashard.io.entries import ReferenceFile
+from metashard.io.fasta import fasta_records
 from metashard.io.genomes import Block, fasta_blocks, genome_format, read_genome
 from metashard.io.unpacking import unpacked
 
 MITOGENOME_BASES = range(11_000, 26_000)  # a shorter record is a marker, and a longer one a genome's
+_INOSINE = bytes.maketrans(b"Ii", b"Nn")
 
 
 class Record(NamedTuple):
@@ -96,11 +98,7 @@ def _records(path: Path) -> Iterator[tuple[str, bytes]]:
         for name, blocks in itertools.groupby(read_genome(ReferenceFile(path)), lambda block: block[0]):
             yield name, b"".join(block[2] for block in blocks)
         return
-    from Bio.SeqIO.FastaIO import SimpleFastaParser
-
     with unpacked(path) as stream:
-        lines = io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace")
-        for header, bases in SimpleFastaParser(lines):
-            if ">" in bases:
-                raise MetashardError(f"{path}: a header follows {header[:80]!r} within a line; start it on a new one")
-            yield header, bases.encode().translate(bytes.maketrans(b"Ii", b"Nn"), b"-.\t")
+        for number, header, texts in fasta_records(stream, path):
+            if number:
+                yield header.decode(errors="replace").strip(), b"".join(texts).translate(_INOSINE, b"-. \t\r\n")

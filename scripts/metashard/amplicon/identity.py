@@ -1,0 +1,72 @@
+"""The taxon that a variant supports, by how far it is from the references."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from metashard.amplicon.primers import PrimerSet
+from metashard.amplicon.search import Match
+from metashard.index.database import OpenDatabase
+from metashard.io.taxonomy import ROOT, Taxonomy
+from metashard.settings import Settings
+
+RANKS = ("species", "genus", "family", "order", "class", "phylum")
+
+
+class Limits(NamedTuple):
+    """The share of its bases in which a variant may differ from a reference, and still be taken to share each rank."""
+
+    species: float
+    genus: float
+    family: float
+    order: float
+
+
+PROKARYOTIC = Limits(0.007, 0.02, 0.06, 0.11)
+COI = Limits(0.03, 0.08, 0.12, 0.15)
+OTHER = Limits(0.015, 0.04, 0.09, 0.15)  # 12S and 16S of animals, and any marker that is not known
+
+
+@dataclass(frozen=True)
+class Call:
+    taxid: int
+    members: tuple[int, ...]  # the species that fit as well as any
+    is_member: bool  # near enough to be of one of them
+    limit: float
+
+
+def call(matches: list[Match], database: OpenDatabase, primers: PrimerSet | None, settings: Settings) -> Call:
+    """`matches` are best first, and not empty."""
+    taxonomy, best = database.taxonomy, matches[0]
+    clades = {taxonomy[taxid].name for taxid in taxonomy.lineage(database.species[best.species])}
+    limits = PROKARYOTIC if clades & {"Bacteria", "Archaea"} else COI if primers and primers.is_coi else OTHER
+
+    def stated(match: Match) -> float | None:
+        return database.genomes[match.genome].max_divergence or settings.max_divergence
+
+    def fits(match: Match) -> bool:
+        """Animals of one species differ by a base even in the shortest marker."""
+        return match.differences <= (stated(match) or max(limits.species, 1.01 / match.covered)) * match.covered
+
+    def species_within(margin: int) -> tuple[int, ...]:
+        """A record that names only a genus adds nothing to one that names its species."""
+        taxids = {database.species[match.species] for match in matches if match.cost <= best.cost + margin}
+        return tuple(sorted(taxids.difference(*(taxonomy.lineage(taxid)[:-1] for taxid in taxids))))
+
+    limit = stated(best) or limits.species
+    if any(fits(match) for match in matches if match.cost == best.cost):
+        # One difference decides between a reference and its sister only if the variant is nearly that reference.
+        members = species_within(best.differences // 2)
+        return Call(taxonomy.common_ancestor(members), members, True, limit)
+    members = species_within(1 + best.differences // 3)
+    rank = next((rank for rank, most in zip(RANKS[1:], limits[1:]) if 1 - best.identity <= most), "class")
+    return Call(at_least(taxonomy, taxonomy.common_ancestor(members), rank), members, False, limit)
+
+
+def at_least(taxonomy: Taxonomy, taxid: int, rank: str) -> int:
+    """Its ancestor of that rank, or of the next higher one that it has; or itself, if it is above the rank."""
+    lineage = taxonomy.lineage(taxid)
+    ranks = [taxonomy[above].rank for above in lineage]
+    lower, enough = RANKS[: RANKS.index(rank)], RANKS[RANKS.index(rank) :]
+    if rank not in ranks and set(ranks).isdisjoint(lower):
+        return taxid
+    return next((above for above, own in zip(lineage[::-1], ranks[::-1]) if own in enough), ROOT)

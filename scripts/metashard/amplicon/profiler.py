@@ -1,0 +1,186 @@
+"""An amplicon sample's profile, from its reads."""
+
+import itertools
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from metashard.amplicon.denoising import denoise
+from metashard.amplicon.findings import Findings
+from metashard.amplicon.identity import call
+from metashard.amplicon.inserts import NO_PRIMER, Dereplicator, Pool, fitting_preset, is_partial
+from metashard.amplicon.pcr import amplify
+from metashard.amplicon.primers import PrimerSet, load_primers
+from metashard.amplicon.read_errors import LONG_READS, SHORT_READS
+from metashard.amplicon.references import References
+from metashard.amplicon.search import search
+from metashard.amplicon.variants import Variant, mark_chimeras, variant_row
+from metashard.bits.layout import I64
+from metashard.index.database import OpenDatabase
+from metashard.io.entries import Sample
+from metashard.io.store import Block
+from metashard.model.result import Profile
+from metashard.reads.batches import ReadBatch
+from metashard.reads.split import ReadCounter
+from metashard.settings import Settings
+
+VARIANTS_SHOWN = 50
+WHOLE_VARIANTS_TRIED = 100  # as the source of a variant with one primer
+MOST = 0.5
+FEW_PRIMERLESS = 0.1  # of the reads; more get a warning
+CUT_TOLERANCE = 6  # bases by which an insert cut elsewhere may differ in length from the primers' own
+
+
+@dataclass
+class Outcome:
+    profile: Profile
+    variants: list[Variant]  # most frequent first
+    rows: list[dict[str, Any]]  # of variants.tsv
+    variant_of_insert: I64  # -1: none
+
+
+class Profiler:
+    """Keeps what the samples of one job share: the references, and what each set of primers amplifies."""
+
+    def __init__(self, database: OpenDatabase, settings: Settings) -> None:
+        self.database, self._settings, self._references = database, settings, References(database)
+        self.contigs = cache(database.contigs)
+        self._insert_lengths = cache(self._amplified)
+
+    def profile(self, sample: Sample, batches: Iterable[ReadBatch], keep: Callable[[Block], object]) -> Outcome:
+        """`keep` gets each batch's names and lengths, and the numbers of its inserts."""
+        batches = iter(batches)
+        first = list(itertools.islice(batches, 1))
+        preset = fitting_preset(first[0]) if first else None
+        typed = sample.primers or self._settings.primers
+        primers = load_primers(typed) if typed else preset
+        inserts, counter = Dereplicator(primers), ReadCounter(sample.platform)
+        for batch in itertools.chain(first, batches):
+            counter.add(batch)
+            keep(
+                {name: batch.reads[name] for name in ("name_starts", "names", "lengths")}
+                | {"inserts": inserts.add(batch)}
+            )
+        totals = counter.totals()
+        primerless = inserts.reads_by_sites[NO_PRIMER] / max(totals.reads, 1)
+
+        variants, variant_of_insert = _variants(inserts, sample.platform, primerless)
+        matches = search([variant.bases for variant in variants], self._references)
+        for variant, own in zip(variants, matches.of_variant):
+            variant.matches, variant.call = own, call(own, self.database, primers, self._settings) if own else None
+        mark_chimeras(variants)
+
+        profile = Profile(sample.name, self._settings.method, self.database.manifest.id, totals.reads, 0, {}, [])
+        profile.library = "amplicon"
+        typical = _typical_length(variants)
+        amplified = self._insert_lengths(primers, primers.insert_bases if primers else typical)
+        testable = set(amplified) if primers else set(amplified) | matches.homologous
+        seem_wrong = bool(primers) and primerless > MOST and not _are_cut(variants, amplified, preset)
+        Findings(profile, variants, self.database, self._settings).fill_in(set() if seem_wrong else testable)
+        if seem_wrong:
+            profile.detection_limit = None
+        rows = [
+            variant_row(variant, totals.reads, self._record(variant), self.database.taxonomy) for variant in variants
+        ]
+        profile.variants = rows[:VARIANTS_SHOWN]
+        chimeras = sum(variant.reads for variant in variants if variant.parents)
+        profile.quality = {
+            "bases": totals.bases,
+            "trimmed_share": totals.trimmed_bases / totals.bases if totals.bases else None,
+            "merged_share": (totals.merged_pairs + inserts.joined_pairs) / totals.pairs if totals.pairs else None,
+            "error_rate": totals.error_rate if totals.bases else None,
+            "insert_size": typical,
+            "duplicate_share": None,
+            "primerless_share": primerless if primers and totals.reads else None,
+            "chimera_share": chimeras / totals.reads if totals.reads else None,
+            "variants": len(variants),
+        }
+        if not totals.reads:
+            profile.warnings.append("The sample has no reads.")
+        elif not sample.blank:
+            profile.warnings += _about_primers(typed is not None, preset, primerless, seem_wrong)
+            profile.warnings += _about_reads(profile, variants, sample.platform)
+        return Outcome(profile, variants, rows, variant_of_insert)
+
+    def _amplified(self, primers: PrimerSet | None, typical_bases: int | None) -> dict[int, set[int]]:
+        products = amplify(self._references, primers, typical_bases)
+        return {species: {len(product.insert) for product in own} for species, own in products.items()}
+
+    def _record(self, variant: Variant) -> str:
+        return self.contigs(variant.matches[0].genome).names[variant.matches[0].contig] if variant.matches else ""
+
+
+def _variants(inserts: Dereplicator, platform: str, primerless: float) -> tuple[list[Variant], I64]:
+    """Most frequent first, and the one that each insert belongs to."""
+    whole = sum(
+        reads for sites, reads in inserts.reads_by_sites.items() if sites != NO_PRIMER and not is_partial(sites)
+    )
+
+    def is_used(pool: Pool) -> bool:
+        """Among whole amplicons, a read without primers is something else, and a long read with one is broken."""
+        if pool.sites == NO_PRIMER:
+            return primerless > MOST
+        return not is_partial(pool.sites) or platform == "illumina" or pool.counts.sum() > whole
+
+    variants: list[Variant] = []
+    of_insert = np.full(len(inserts), -1)
+    for pool in sorted(filter(is_used, inserts.pools()), key=lambda pool: is_partial(pool.sites)):
+        denoised = denoise(pool, SHORT_READS if platform == "illumina" else LONG_READS)
+        reads = np.bincount(denoised.nearest + 1, pool.counts, len(denoised.variants) + 1)[1:].astype(int).tolist()
+        earlier, numbers = sorted(variants, key=lambda variant: -variant.reads)[:WHOLE_VARIANTS_TRIED], []
+        for bases, count in zip(denoised.variants, reads):
+            own = Variant(bases, 0, pool.sites, denoised.rates)
+            if not (variant := next((other for other in earlier if own.is_part_of(other)), None)):
+                variants.append(variant := own)
+            variant.reads += count
+            numbers.append(len(variants) - 1 if variant is own else variants.index(variant))
+        of_insert[pool.sources] = np.array([*numbers, -1])[denoised.nearest[pool.of_source]]
+    order = sorted(range(len(variants)), key=lambda at: (-variants[at].reads, variants[at].bases))
+    for rank, at in enumerate(order, 1):
+        variants[at].name = f"v{rank}"
+    return [variants[at] for at in order], np.append(np.argsort(order), -1).astype(np.int64)[of_insert]
+
+
+def _typical_length(variants: list[Variant]) -> int | None:
+    return len(variants[0].bases) if variants else None
+
+
+def _are_cut(variants: list[Variant], amplified: dict[int, set[int]], preset: PrimerSet | None) -> bool:
+    """Whether reads without primers are what these primers would give, by their lengths in the nearest species."""
+    matched = [variant for variant in variants if variant.matches and variant.sites == NO_PRIMER]
+    fitting = sum(
+        variant.reads
+        for variant in matched
+        if any(
+            0.4 * length <= len(variant.bases) <= length + CUT_TOLERANCE
+            for length in amplified.get(variant.matches[0].species, ())
+        )
+    )
+    return not preset and fitting > MOST * sum(variant.reads for variant in matched)
+
+
+def _about_primers(are_given: bool, preset: PrimerSet | None, primerless: float, seem_wrong: bool) -> list[str]:
+    share = f"{100 * primerless:.0f} % of the reads have no primer"
+    if seem_wrong:
+        return [f"{share}: the primers seem wrong" + (f"; the reads carry those of {preset.name}." if preset else ".")]
+    if not are_given and preset:
+        return [f"No primers were given; the reads carry those of {preset.name}, which were cut."]
+    if not are_given:
+        return ["No primers were given; any that the reads still carry count as differences."]
+    if primerless > MOST:
+        return [f"{share}; they fit the references as reads whose primers are already cut."]
+    return [f"{share}, and are left unassigned."] * (primerless > FEW_PRIMERLESS)
+
+
+def _about_reads(profile: Profile, variants: Sequence[Variant], platform: str) -> list[str]:
+    warnings = []
+    if sum(variant.reads for variant in variants if is_partial(variant.sites)) > FEW_PRIMERLESS * profile.reads:
+        warnings.append("Many reads do not span the amplicon; only the stretch behind one primer was compared.")
+    if profile.assigned + (profile.host_reads or 0) < MOST * profile.reads:
+        is_scattered = sum(variant.reads for variant in variants) < MOST * profile.reads and platform == "illumina"
+        hint = " Few of them are alike; check the sample's platform and library." * is_scattered
+        warnings.append(f"Most reads are unassigned; the shares describe only the rest.{hint}")
+    return warnings

@@ -1,0 +1,45 @@
+"""Sequences as the amplicon kernels take them: a byte a base, with a bit for each base that it may be."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from metashard.bits.layout import I64, U8
+
+A, C, G, T, ANY = 1, 2, 4, 8, 15
+UNSURE = 16  # set on a read's base of low quality
+_LETTERS = b"-ACMGRSVTWYHKDBN"
+_TO_CODES = bytes.maketrans(_LETTERS, bytes(range(16)))
+_TO_LETTERS = bytes.maketrans(bytes(range(16)), _LETTERS)
+_COMPLEMENTS = bytes.maketrans(bytes(range(16)), bytes(int(f"{code:04b}"[::-1], 2) for code in range(16)))
+_OF_PLANES = np.array([A, C, T, G, A | UNSURE, C | UNSURE, T | UNSURE, G | UNSURE], np.uint8)
+
+
+class Sequences(NamedTuple):
+    starts: I64  # (sequences + 1,)
+    bases: U8
+
+
+def packed(sequences: Iterable[bytes]) -> Sequences:
+    listed = list(sequences)
+    starts = np.cumsum([0, *map(len, listed)], dtype=np.int64)
+    return Sequences(starts, np.frombuffer(bytearray().join(listed), np.uint8))
+
+
+def encoded(letters: str) -> bytes:
+    return letters.replace("X", "N").encode().translate(_TO_CODES)
+
+
+def decoded(bases: bytes) -> str:
+    return bases.translate(_TO_LETTERS).decode()
+
+
+def reverse_complement(bases: bytes) -> bytes:
+    return bases.translate(_COMPLEMENTS)[::-1]
+
+
+def from_planes(planes: I64) -> U8:
+    """`planes` is (words, 3): low, high and unsure bits."""
+    bits = np.unpackbits(planes.view(np.uint8), bitorder="little").reshape(-1, 3, 64)
+    return _OF_PLANES[bits[:, 0] + 2 * bits[:, 1] + 4 * bits[:, 2]].reshape(-1)
