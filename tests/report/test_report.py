@@ -7,23 +7,29 @@ import re
 
 import numpy as np
 import pytest
+from metashard.errors import MetashardError
 from metashard.io.declared import Declared
 from metashard.model.tracks import Track
 from metashard.report import browser_data, charts, wording
+from metashard.report.letterhead import read_letterhead
+from metashard.settings import complete
 from simulate.reports import (
     BOS,
     CATTLE,
+    FIRST_MICROBE,
     HORSE,
     PIG,
     ZEBU,
     assembly,
     contigs_of_lengths,
     finding,
+    judge,
     large_genomes,
     made,
     microbes,
     overview,
     sausage,
+    weighed,
 )
 
 
@@ -201,6 +207,86 @@ def test_the_run_page_shows_failures_blanks_warnings_and_recovery():
     assert "50.0 % 45.0 % 44.1\N{EN DASH}45.9 % 90 % Found" in text_of(page, "calibrators")
     assert 'href="samples/meat%20%231/report.html"' in page
     assert "samples/broken" not in page
+
+
+def test_a_result_that_is_not_valid_says_so_first_and_is_nowhere_green():
+    page = weighed("thin", {CATTLE: 1}, reads=28).page([Declared("9913"), Declared("9823", 0)])
+    assert text_of(page, "verdict").startswith("This result is not valid. Too few reads")
+    assert '<li class="good"' not in page
+    assert "Sus scrofa (pig or wild boar) Inconclusive" in text_of(page, "declared")
+
+
+def test_the_verdict_names_every_target_with_its_bound():
+    targets = [str(FIRST_MICROBE + at) for at in range(20)]
+    result = made("beef", [finding(CATTLE, share=1.0)])
+    result.profile.limits = {int(taxid): [1e-4, 2e-4] for taxid in targets}
+    assert text_of(result.page(targets=targets), "verdict").count(", at most 0.010 %") == 20
+
+
+def test_an_amplicon_page_speaks_of_reads_and_lists_the_variants():
+    result = made("pcr", [finding(PIG, share=1.0)], library="amplicon")
+    variant = {"variant": "v1", "reads": 1, "read_share": 0.5, "fate": "assigned", "identity": 1.0, "note": ""}
+    result.profile.variants = [variant | {"best_taxa": "Sus scrofa", "reference": "NC_000845", "sequence": "ACGT"}]
+    page = result.page([Declared("9823")])
+    assert "shares of reads" in text_of(page, "verdict")
+    assert "v1 Assigned Sus scrofa NC_000845 100.0 % 1 50.0 % ACGT" in text_of(page, "variants")
+    assert "genome copies" not in page
+    assert "genome copies" not in overview([result])
+
+
+def test_a_microbiome_page_has_the_host_and_the_reads_by_assembly():
+    result = sausage()
+    result.profile.host_reads = 25_000
+    vars(result.profile.findings[0]).update(assembly_reads={"O157:H7": 10, "K-12": 90}, nearest_assembly="K-12")
+    page = result.page()
+    assert "Host 5.0 % Unassigned 5.0 %" in text_of(page, "verdict")
+    assert "K-12 Nearest 90 90.0 % O157:H7 10 10.0 %" in text_of(page, "assemblies")
+    assert "nearest assembly: K-12" in text_of(page, "evidence")
+    assert "assembly 0" not in page
+
+
+def test_one_read_is_singular_on_every_page():
+    result = made("water", blank=True)
+    row = result.add(PIG, "present", 1.0, assembly(1e5, 2), 0.01)
+    row.reads, row.fragments, row.reason = 1, 3, ""
+    sample = made("one", [finding(PIG, share=1.0, reads=1)])
+    batch = judge([result, sample], {"one": [Declared("9823")]})
+    pages = result.page_in(batch) + sample.page_in(batch) + overview([result])
+    assert "1 distinct fragment " in pages
+    assert not re.findall(r"\b1 (?:reads|such reads|distinct fragments)|\w\(s\)", pages)
+
+
+def letterhead(tmp_path, samples=(), **settings):
+    return read_letterhead(complete({"samples": str(tmp_path / "sheet.tsv"), **settings}), list(samples))
+
+
+def test_the_sheet_overrides_the_letterhead_and_the_lab_chooses_the_columns(tmp_path, capsys):
+    (tmp_path / "own.png").write_bytes(b"\x89PNG\r\n\x1a\n")
+    cells = {"Report number": "R-7", "signatures": "A; B", "lab_logo": "own.png", "Lot": "L-17", "suspicion": "fraud"}
+    result = sausage(extra=cells)
+    settings = {
+        "lab_name": "State lab",
+        "report_number": "R-1",
+        "report_date": "1 May",
+        "report_columns": ["lot", "lott"],
+    }
+    page = result.page(letterhead=letterhead(tmp_path, [result.sample], **settings))
+    assert all(text in page for text in ("State lab", "<dd>R-7<", "1 May", "L-17", "data:image/png;base64,iVBOR"))
+    assert text_of(page, "signatures") == "A Date and signature B Date and signature"
+    assert not any(text in page for text in ("R-1", "fraud", "suspicion", "own.png"))
+    assert "no further column 'lott'; did you mean 'Lot'?" in capsys.readouterr().err
+    assert "L-17" not in result.page(letterhead=letterhead(tmp_path, report_columns=[]))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [(b"%PDF-1.7", "not a PNG, JPEG or SVG"), (b"0" * 10**6 + b"0", "1 MB")],
+    ids=["pdf", "large"],
+)
+def test_a_logo_that_no_page_could_show_is_refused(tmp_path, content, message):
+    (tmp_path / "logo.png").write_bytes(content)
+    with pytest.raises(MetashardError, match=f"logo.png: .*{message}"):
+        letterhead(tmp_path, lab_logo=str(tmp_path / "logo.png"))
 
 
 def test_a_run_in_which_every_sample_failed_has_a_page():

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import shutil
 import subprocess
 from dataclasses import replace
@@ -10,7 +11,28 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 from chromium import BROWSER, DRIVER, start_chromium
 from metashard.io.declared import Declared
-from simulate.reports import CATTLE, DUCK, FACTS, HORSE, PIG, finding, large_run, made, overview, sausage
+from metashard.report.letterhead import Letterhead
+from metashard.report.validation import draw_validation
+from simulate.reports import (
+    CATTLE,
+    DONKEY,
+    DUCK,
+    EQUUS,
+    FACTS,
+    FIRST_MICROBE,
+    HORSE,
+    PIG,
+    PLAIN,
+    finding,
+    judge,
+    large_run,
+    made,
+    overview,
+    recipe,
+    sausage,
+    validation_batch,
+    weighed,
+)
 
 if not (BROWSER and DRIVER):
     pytest.skip("needs chromium and chromedriver on the PATH", allow_module_level=True)
@@ -57,7 +79,7 @@ class Page:
         actions = ActionChains(self.driver, duration=0).move_to_element_with_offset(self[selector], start, 0)
         actions.click_and_hold().move_by_offset(distance, 0).release().perform()
 
-    def printed(self):
+    def printed(self, mode="-layout"):
         if not shutil.which("pdftotext"):
             pytest.skip("needs pdftotext (poppler-utils)")
         pdf = self.path.with_suffix(".pdf")
@@ -65,7 +87,7 @@ class Page:
             base64.b64decode(self.driver.execute_cdp_cmd("Page.printToPDF", {"preferCSSPageSize": True})["data"])
         )
         assert "(A4)" in subprocess.check_output(["pdfinfo", pdf], text=True)
-        return subprocess.check_output(["pdftotext", "-layout", pdf, "-"], text=True).split("\f")[:-1]
+        return subprocess.check_output(["pdftotext", mode, pdf, "-"], text=True).split("\f")[:-1]
 
 
 @pytest.fixture(scope="module")
@@ -84,12 +106,12 @@ def page(driver, tmp_path):
     events = [json.loads(entry["message"])["message"] for entry in driver.get_log("performance")]
     requests = {event["params"]["request"]["url"] for event in events if event["method"] == "Network.requestWillBeSent"}
     assert messages == []
-    assert requests - {"data:,"} == {page.path.as_uri()}
+    assert {address for address in requests if not address.startswith("data:")} == {page.path.as_uri()}
 
 
 @pytest.fixture(scope="module")
 def sausage_page():
-    return sausage().page([Declared("Sus scrofa", 0.8), Declared("Bos taurus", 0.2)])
+    return sausage().page([Declared("Sus scrofa", 0.8)])
 
 
 def test_zoom_reaches_the_finest_bins_and_comes_back(page, sausage_page):
@@ -170,17 +192,30 @@ def test_users_text_stays_text(page):
     result.profile.warnings = [MARKUP]
     facts = replace(FACTS, database_id=MARKUP, versions={MARKUP: MARKUP}, settings={"targets": [MARKUP]})
     declared = [Declared(MARKUP), Declared(str(PIG), name=MARKUP)]
+    letterhead = Letterhead(MARKUP, "", MARKUP, MARKUP, [MARKUP])
+    result.profile.variants = [
+        dict.fromkeys(("variant", "fate", "note", "best_taxa", "reference", "sequence"), MARKUP)
+        | dict.fromkeys(("reads", "read_share", "identity"), 1)
+    ]
+    row.assembly_reads, row.nearest_assembly = {MARKUP: 2, "other": 1}, MARKUP
+    calibrator = weighed(MARKUP, {CATTLE: 1, PIG: 1}, library="amplicon", primers=name)
+    batch = judge([calibrator], {MARKUP: [*recipe({CATTLE: 1, PIG: 1}), Declared(MARKUP, 0, True)]})
+    of_sample = "#findings th[scope]", "#reads dd", "#declared tbody th", "#strongest td", "#place", "#variants code"
     pages = [
-        (result.page(declared, facts), (".headline", "#reads dd", "#declared tbody th", "#strongest td", "#place")),
+        (result.page(declared, facts, letterhead), (*of_sample, "#assemblies td")),
         (
-            overview([result], {"failed": MARKUP}, {name: declared}, facts),
+            overview([result], {"failed": MARKUP}, {name: declared}, facts, letterhead),
             ("#matrix tbody th", "#failed td", ".legend"),
         ),
+        (draw_validation(batch, facts, letterhead), ("#calibrators tbody th",)),
     ]
     for text, places in pages:
         page.open(text)
-        assert all(MARKUP in page.texts(place)[0] for place in places)
-        assert (len(page.texts("script")), len(page.texts("style")), page.texts("img")) == (2, 1, [])
+        assert all(
+            MARKUP in page.texts(place)[0] for place in (*places, "#letterhead p", "#letterhead dd", "#signatures p")
+        )
+        assert len(page.texts("script")) == 1 + ('id="data"' in text)
+        assert (len(page.texts("style")), page.texts("img")) == (1, [])
         assert page.driver.execute_script("return window.ran") is None
 
 
@@ -235,3 +270,89 @@ def test_the_printed_run_table_has_every_sample(page):
     page.open(overview(large_run(20, 3)))
     table = "".join(page.printed()).partition("Taxa by sample")[2]
     assert all(f"stool_{number:03}" in table for number in range(20))
+
+
+def test_the_printed_run_table_has_every_taxon_under_its_sample_names(page):
+    microbes = [finding(FIRST_MICROBE + at, share=0.004) for at in range(230)]
+    page.open(overview([made("first", [*microbes, finding(HORSE, share=1e-5)]), made("second", microbes)]))
+    sheets = [
+        sheet.rpartition("Taxa by sample")[2] for sheet in page.printed() if re.search(r"exemplum\d+ +0.40", sheet)
+    ]
+    assert len(sheets) > 3
+    assert all(re.search("Taxon +first +second", sheet) for sheet in sheets)
+    assert len(set(re.findall(r"exemplum(\d+) +0.40", "".join(sheets)))) == 230
+    assert "horse" in sheets[-1]
+
+
+def test_long_read_counts_keep_apart_on_screen_and_on_paper(page):
+    findings = [finding(PIG, share=0.5, reads=1_234_567), finding(HORSE, share=0.5, reads=123_456_789)]
+    names = [f"s{at}" for at in range(18)]
+    page.open(overview([made(name, findings) for name in names], declared={name: [Declared("9823")] for name in names}))
+    Select(page["#measure"]).select_by_value("reads")
+    script = "return [...document.querySelectorAll('#matrix td')].filter(td => td.scrollWidth > td.clientWidth).length"
+    assert page.driver.execute_script(script) == 0
+    words = "".join(page.printed("-raw")).split()
+    assert (words.count("1,234,567"), words.count("123,456,789"), words.count("U")) == (18, 18, 19)
+
+
+@pytest.mark.parametrize("name", ["Salami from the market, " * 7 + "lot 17", "W" * 199 + "7"], ids=["words", "wide"])
+def test_the_foot_of_each_sheet_holds_the_longest_name(page, name):
+    page.open(sausage(name).page())
+    for sheet in page.printed("-raw")[1:]:
+        assert "".join(f"Species report: {name}".split()) in "".join(sheet.split())
+        assert FACTS.database_id in sheet
+
+
+def test_the_filter_finds_a_member_of_an_ambiguous_finding(page):
+    ambiguous = finding(EQUUS, "ambiguous", 1.0, members=[HORSE, DONKEY])
+    page.open(overview([made("first", [ambiguous]), made("second", [finding(PIG, share=1.0)])]))
+    for text in ("horse", "asinus", str(HORSE)):
+        page["#taxon-filter"].clear()
+        page["#taxon-filter"].send_keys(text)
+        assert page.texts("#matrix tbody th") == ["Equus (donkey, horse)"]
+
+
+def test_after_back_the_table_follows_the_filter(page):
+    page.open(overview([made("first", [finding(PIG, share=0.9), finding(CATTLE, share=0.1)])]))
+    page["#taxon-filter"].send_keys("pig")
+    Select(page["#measure"]).select_by_value("reads")
+    page.driver.execute_script("window.onunload = () => {}")  # the page is then loaded anew, as a file from disk is
+    page.driver.get("about:blank")
+    page.driver.back()
+    WebDriverWait(page.driver, 10, 0.05).until(lambda _: page["#taxon-filter"].get_attribute("value") == "pig")
+    WebDriverWait(page.driver, 10, 0.05).until(lambda _: page.texts("#matrix td") == ["360,000"])
+
+
+def test_nothing_but_the_taxon_table_runs_off_a_phone(page):
+    results, declared = validation_batch()
+    result = sausage("Salami_from_the_market_of_the_old_town_2026")
+    declared[result.sample.name] = [Declared("9823", 0.8), Declared("13216", name="black pepper"), Declared("8839", 0)]
+    batch = judge([*results, result], declared, targets=["9031"])
+    script = """return [...document.querySelectorAll("main :is(td, th, p, li, dd, h1, svg, input, select)")]
+        .filter(each => !each.closest("#matrix") && each.getBoundingClientRect().right > 360)
+        .map(each => each.outerHTML)"""
+    metrics = {"width": 360, "height": 700, "deviceScaleFactor": 2, "mobile": True}
+    page.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
+    try:
+        pages = [overview([*results, result], declared=declared), draw_validation(batch, FACTS, PLAIN)]
+        for text in (*pages, result.page_in(batch), result.page(declared[result.sample.name])):
+            page.open(text)
+            assert page.driver.execute_script(script) == []
+            assert page.driver.execute_script("return document.documentElement.scrollWidth") == 360
+        assert "78.4\N{EN DASH}81.6" in page["#findings tbody"].text
+        assert "spread over the genome" in page["#findings .reason"].text
+    finally:
+        page.driver.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+
+
+def test_the_validation_prints_with_the_letterhead_and_a_logo_runs_nothing(page):
+    svg = b'<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"><script>top.ran=1</script></svg>'
+    logos = {"": f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"}
+    letterhead = Letterhead("State lab", "", "R-7", "1 May", ["Head of laboratory"], None, logos)
+    page.open(draw_validation(judge(*validation_batch()), FACTS, letterhead))
+    assert page.driver.execute_script("return [document.images[0].naturalWidth, window.ran]") == [9, None]
+    assert (len(page.texts(".plot circle")), len(page.texts(".plot .missed"))) == (42, 3)
+    sheets = page.printed()
+    assert all(text in sheets[0] for text in ("State lab", "15 of 15 calibrators passed", "3 of 15"))
+    assert all("Report R-7" in sheet for sheet in sheets)
+    assert "Head of laboratory" in sheets[-1]

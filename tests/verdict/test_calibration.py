@@ -86,7 +86,7 @@ def test_factors_pass_along_a_chain_of_pairs_but_not_between_unlinked_ones():
     batch = judge(*calibrated(chain, {CATTLE: 70, DUCK: 29, HORSE: 1}))
     assert masses(batch)[CATTLE] / masses(batch)[DUCK] == pytest.approx(70 / 29, rel=1e-4)
     assert masses(batch)[HORSE] is None
-    assert "No calibrator links it" in batch.samples["x"].notes[0].without_mass
+    assert "No calibrator links it" in batch.samples["x"].notes[-1].without_mass
 
 
 def test_a_species_without_a_factor_has_no_mass_share_and_widens_the_others():
@@ -154,6 +154,17 @@ def test_so_does_one_that_could_not_be_read_or_has_too_few_reads():
     batch = judge([weighed("a", RECIPES["a"], reads=100), *results[1:]], declared)
     assert not batch.samples["x"].valid
     assert {factor.calibrators for factor in batch.calibration} == {2}
+
+
+def test_the_only_calibrator_of_a_species_fails_only_by_an_implausible_factor():
+    pairs = {"a": {CATTLE: 1, PIG: 1}, "b": {CATTLE: 1, DUCK: 1}}
+    batch = judge(*calibrated(pairs))
+    assert batch.samples["x"].valid
+    assert [(row.share_of, row.recovery_ok) for row in batch.validation if row.taxid == DUCK] == [
+        ("genome copies", "no")
+    ]
+    batch = judge(*calibrated(pairs, actual={"b": {CATTLE: 1, DUCK: 2}}))
+    assert "needs a second calibrator" in batch.samples["b"].problems[0]
 
 
 def test_the_recovery_range_is_a_setting():

@@ -75,6 +75,12 @@ def test_a_sample_that_is_not_valid_clears_nothing(findings, profile, problem):
     assert [line.outcome for line in verdict.lines[:3]] == ["inconclusive"] * 3
 
 
+def test_a_sample_that_is_mostly_unassigned_is_not_certified():
+    verdict = verdict_of(BEEF, NO_PORK, {"assigned": 100_000})
+    assert (verdict.verdict, verdict.lines[1].outcome) == ("open", "absent")
+    assert verdict_of(BEEF, NO_PORK, {"assigned": 100_000, "host_reads": 390_000}).verdict == "agrees"
+
+
 def test_the_required_limit_is_a_setting():
     profile = {"detection_limit": 0.005}
     assert verdict_of(BEEF, NO_PORK, profile).verdict == "agrees"

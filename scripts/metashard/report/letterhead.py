@@ -48,8 +48,8 @@ def read_letterhead(config: Mapping[str, Any], samples: list[Sample]) -> Letterh
     in_sheet = {plain(column): column for sample in samples for column in sample.extra}
     for column in config["report_columns"] or []:
         if plain(column) not in in_sheet:
-            near = difflib.get_close_matches(column, in_sheet.values(), n=1)
-            remedy = f"; did you mean {near[0]!r}?" if near else ""
+            near = difflib.get_close_matches(plain(column), in_sheet, n=1)
+            remedy = f"; did you mean {in_sheet[near[0]]!r}?" if near else ""
             warn(f"setting report_columns: the sample sheet has no further column {column!r}{remedy}")
     return Letterhead(
         lab_name=config["lab_name"] or "",

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import re
 from functools import cache
 from pathlib import Path
 
@@ -47,6 +48,8 @@ def as_json(data: object) -> str:
 
 
 def _css_string(text: str) -> Markup:
+    """For a sheet's margins, where Chromium ignores overflow-wrap: a word too long for them is broken here."""
+    text = re.sub(r"(\S{34})(?=\S)", "\\1\n", text)
     return Markup('"' + "".join(letter if letter.isalnum() else f"\\{ord(letter):06x} " for letter in text) + '"')
 
 

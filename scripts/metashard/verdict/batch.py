@@ -78,7 +78,9 @@ class _Judge:
             return SampleVerdict(sample.name, role, self._criteria, [self._failures[sample.name]])
         profile = self._profiles[sample.name]
         problem = _blank_problem(profile) if sample.blank else _sample_problem(profile, self._criteria)
-        return SampleVerdict(sample.name, role, self._criteria, [problem] if problem else [])
+        verdict = SampleVerdict(sample.name, role, self._criteria, [problem] if problem else [])
+        verdict.is_mostly_unassigned = 2 * profile.assigned < profile.reads - (profile.host_reads or 0)
+        return verdict
 
     def complete(self, batch: BatchVerdict, assay: str, samples: list[Sample]) -> None:
         """Calibrate, compare and validate the samples of one assay."""
@@ -138,7 +140,8 @@ class _Judge:
                 share = shares.of([at]).value
                 is_trace = share is not None and share < self._criteria.reporting_threshold
                 source = self._sources.of(finding, profile.sample) if is_trace else ""
-                notes[at] = Note(at, is_trace, source, shares.why_no_mass(at) if is_calibrated else "")
+                without_mass = shares.why_no_mass(at) if is_calibrated else ""
+                notes[at] = Note(at, is_trace, source, shares.factors_used.get(at), without_mass)
         return notes
 
     def _compare(self, sample: str, targets: list[int], shares: Shares, notes: dict[int, Note]) -> list[Line]:

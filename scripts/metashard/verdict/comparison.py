@@ -6,7 +6,7 @@ from collections import defaultdict
 from metashard.io.declared import Declared
 from metashard.model.result import COUNTED, Finding, Profile
 from metashard.verdict.records import Criteria, Line, Note
-from metashard.verdict.shares import Shares
+from metashard.verdict.shares import MASS, Shares
 from metashard.verdict.taxa import Taxa
 from metashard.verdict.wording import as_set, percent, plural, upper_bound
 
@@ -159,6 +159,8 @@ class Comparison:
             facts = [f"at most {upper_bound(bound)} may be there"] if bound is not None else []
             facts += [f"the detection limit is {upper_bound(limit)}"] if limit is not None else []
             line.reason = f"No finding: {', and '.join(facts)}."
+        if line.share_of == MASS and not relative and (bound or limit):
+            line.reason += " These are shares of mass."
 
     def _limits(self, taxid: int) -> tuple[float | None, float | None]:
         """The upper bound and the detection limit: a target's own, else those of the taxon's least certain species."""

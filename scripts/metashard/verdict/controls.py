@@ -6,9 +6,11 @@ from metashard.io.declared import ROUNDING
 from metashard.model.result import Profile
 from metashard.verdict.fitting import Yield
 from metashard.verdict.records import Criteria, Line
-from metashard.verdict.shares import MASS, log_variance
+from metashard.verdict.shares import MASS, UNKNOWN_YIELD, log_variance
 from metashard.verdict.taxa import Taxa
 from metashard.verdict.wording import as_set, percent
+
+MAX_UNCALIBRATED = 0.1  # more of species without a factor would distort the recoveries of the others
 
 
 def yields_of(profile: Profile, lines: list[Line]) -> list[Yield]:
@@ -44,22 +46,31 @@ def failures_of(lines: list[Line], criteria: Criteria) -> list[str]:
     """Levels below `required_limit` probe the method's limits, and cannot fail."""
     failures = []
     low, high = criteria.recovery_range
+    uncalibrated = math.fsum(line.found_share or 0 for line in lines if line.recovery and line.share_of != MASS)
     for line in lines:
         if line.recovery is not None and line.expected_share and is_binding(line.expected_share, criteria):
+            outside = (
+                f"The recovery of {line.name} is {100 * line.recovery:.1f} %, outside {100 * low:g} to {as_set(high)}"
+            )
             if not line.recovery:
                 failures.append(f"{line.name} was not found, though the recipe has {as_set(line.declared_share or 0)}.")
             elif not criteria.accepts(line.recovery):
-                uncalibrated = "" if line.share_of == MASS else " No other calibrator gives it a factor."
-                failures.append(
-                    f"The recovery of {line.name} is {100 * line.recovery:.1f} %, "
-                    f"outside {100 * low:g} to {as_set(high)}.{uncalibrated}"
-                )
+                if line.share_of == MASS and uncalibrated <= MAX_UNCALIBRATED:
+                    failures.append(f"{outside}.")
+                elif not _is_plausible_yield(line.found_share or 0, line.expected_share):
+                    failures.append(f"{outside}; so large a factor needs a second calibrator to confirm it.")
         is_false = line.outcome == "found_but_declared_absent" or (
             line.outcome == "undeclared" and is_whole_recipe(lines)
         )
         if is_false and line.found_share and is_binding(line.found_share, criteria):
             failures.append(f"{line.name} was found at {percent(line.found_share)}, though the recipe has none.")
     return failures
+
+
+def _is_plausible_yield(found: float, expected: float) -> bool:
+    """The only calibrator of a species is there to measure its factor, and has nothing to be checked against."""
+    odds = found * (1 - expected), expected * (1 - found)
+    return max(odds) <= UNKNOWN_YIELD * min(odds)
 
 
 def is_binding(share: float, criteria: Criteria) -> bool:

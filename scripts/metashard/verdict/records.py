@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -65,6 +65,22 @@ class Line:
     findings: list[int] = field(default_factory=list)  # those that are this taxon, as indices of Profile.findings
 
 
+@dataclass(frozen=True)
+class Factor:
+    """A row of calibration.tsv: the genomes, or amplicon reads, that a gram yields, over those of `relative_to`."""
+
+    taxid: int
+    name: str
+    factor: float
+    factor_low: float
+    factor_high: float
+    relative_to: str = ""  # only factors with the same one compare
+    scatter: float = 0.0  # of one preparation's yield: the half-width of its 95 % range, as a natural logarithm
+    assay: str = ""  # empty: any
+    calibrators: int | None = None
+    valid: str = ""  # no: a calibrator of the batch that it was fitted on failed
+
+
 @dataclass
 class Note:
     """What the batch adds to one finding."""
@@ -72,6 +88,7 @@ class Note:
     finding: int  # an index of Profile.findings
     trace: bool = False
     carry_over_from: str = ""  # a sample; the page that goes to a client must not name it
+    factor: Factor | None = None  # that its mass share rests on
     without_mass: str = ""  # why a calibrated sample's finding has no mass share
 
 
@@ -83,6 +100,7 @@ class SampleVerdict:
     problems: list[str] = field(default_factory=list)  # why it is not valid; they name no other sample
     lines: list[Line] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
+    is_mostly_unassigned: bool = False  # an ingredient that the database lacks may be the greater part
 
     @property
     def valid(self) -> bool:
@@ -101,7 +119,11 @@ class SampleVerdict:
             return ""
         if self.having(*CONFLICTS):
             return "differs"
-        return "open" if self.having(*DOUBTS) or any(line.is_doubtful_trace for line in self.lines) else "agrees"
+        return "open" if self.has_doubtful_lines or self.is_mostly_unassigned else "agrees"
+
+    @property
+    def has_doubtful_lines(self) -> bool:
+        return any(line.outcome in DOUBTS or line.is_doubtful_trace for line in self.lines)
 
     def having(self, *outcomes: str) -> list[Line]:
         return [line for line in self.lines if line.outcome in outcomes]
@@ -111,24 +133,11 @@ class SampleVerdict:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "SampleVerdict":
-        lines, notes = [Line(**line) for line in stored["lines"]], [Note(**note) for note in stored["notes"]]
-        return cls(stored["sample"], stored["role"], Criteria(**stored["criteria"]), stored["problems"], lines, notes)
+        def note(values: dict[str, Any]) -> Note:
+            return replace(Note(**values), factor=values["factor"] and Factor(**values["factor"]))
 
-
-@dataclass(frozen=True)
-class Factor:
-    """A row of calibration.tsv: the genomes, or amplicon reads, that a gram yields, over those of `relative_to`."""
-
-    taxid: int
-    name: str
-    factor: float
-    factor_low: float
-    factor_high: float
-    relative_to: str = ""  # only factors with the same one compare
-    scatter: float = 0.0  # of one preparation's yield: the half-width of its 95 % range, as a natural logarithm
-    assay: str = ""  # empty: any
-    calibrators: int | None = None
-    valid: str = ""  # no: a calibrator of the batch that it was fitted on failed
+        lines, notes = [Line(**line) for line in stored["lines"]], list(map(note, stored["notes"]))
+        return replace(cls(**stored), criteria=Criteria(**stored["criteria"]), lines=lines, notes=notes)
 
 
 @dataclass(frozen=True)

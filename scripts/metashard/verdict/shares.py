@@ -33,9 +33,9 @@ class Shares:
         for at, factor in matched.items():
             covered[factor.relative_to] += self._copies[at]
         self._relative_to = max(covered, key=covered.__getitem__, default=None)
-        self._used = {at: factor for at, factor in matched.items() if factor.relative_to == self._relative_to}
-        self._unlinked = matched.keys() - self._used.keys()
-        grams = math.fsum(self._copies[at] / factor.factor for at, factor in self._used.items())
+        self.factors_used = {at: factor for at, factor in matched.items() if factor.relative_to == self._relative_to}
+        self._unlinked = matched.keys() - self.factors_used.keys()
+        grams = math.fsum(self._copies[at] / factor.factor for at, factor in self.factors_used.items())
         self._mean_yield = covered[self._relative_to] / grams if self._relative_to is not None else 1.0
         self.mass = self._mass_shares()
 
@@ -86,10 +86,10 @@ class Shares:
 
     def _mass_shares(self) -> dict[int, Share]:
         """Half-widths add in squares on the log odds: the reads', the species' own yield's and the other yields'."""
-        masses = {at: self._copies[at] * self._mean_yield / factor.factor for at, factor in self._used.items()}
+        masses = {at: self._copies[at] * self._mean_yield / factor.factor for at, factor in self.factors_used.items()}
         widths = {
             at: math.hypot(math.log(factor.factor_high / factor.factor_low) / 2, factor.scatter)
-            for at, factor in self._used.items()
+            for at, factor in self.factors_used.items()
         }
         parts = {at: (masses[at] * widths[at]) ** 2 for at in masses}
         unknown = math.fsum(share for at, share in self._copies.items() if at not in masses)

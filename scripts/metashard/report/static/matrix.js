@@ -128,7 +128,7 @@ class Matrix {
     const head = element("thead", {}, element("tr", {}, heading("Taxon", BY_NAME), ...headings));
     const table = element("table", { className: "matrix" }, head, element("tbody", {}, ...body));
     const longest = Math.max(...columns.flatMap(({ name }) => name.split(" ")).map((word) => word.length));
-    table.classList.toggle("upright", longest > 8 && longest * columns.length > 90);
+    table.classList.toggle("upright", longest > 8 && longest * columns.length > (sortable ? 90 : 62));
     table.style.minWidth = `${NAME_REM + this.#columnRem(rows, columns) * columns.length}rem`;
     table.style.maxWidth = `${NAME_REM + 9 * columns.length}rem`;
     return table;
