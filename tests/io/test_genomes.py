@@ -13,6 +13,7 @@ from metashard.errors import MetashardError
 from metashard.io import fasta
 from metashard.io.entries import ReferenceFile
 from metashard.io.genomes import estimate_bases, own_taxid, read_genome
+from metashard.io.headers import read_headers
 from metashard.io.unpacking import first_bytes
 from simulate.flatfiles import DNA, flatfile
 from xopen import xopen
@@ -250,3 +251,10 @@ def test_any_bed_gives_stretches_of_the_genome_or_a_message(path, parts):
         assert all(whole[contig][offset:].startswith(bases) for contig, offset, bases in found)
     except MetashardError as error:
         assert str(error).startswith(str(path.with_name("part.bed")))
+
+
+def test_whole_headers(path):
+    path.write_bytes(FASTA.replace(b"NN\n", b"NN"))
+    assert list(read_headers(path)) == ["chr1 cattle > pig", "chr2"]
+    path.write_bytes(flatfile("genbank", [1]).replace(b"DEFINITION  ", b"DEFINITION  a plasmid "))
+    assert [header[:9] for header in read_headers(path)] == ["a plasmid"]

@@ -265,3 +265,17 @@ def test_an_endless_line_is_refused_in_bounded_memory(tmp_path, monkeypatch, sta
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < 30 << 20
+
+
+@pytest.mark.parametrize("score", '!"#')
+def test_placeholder_qualities_count_as_none(tmp_path, score):
+    def write(name, reads, score):
+        (tmp_path / name).write_text("".join(f"@{read}\n{bases}\n+\n{score * 100}\n" for read, bases in reads))
+        return tmp_path / name
+
+    first, second = write("1", FIRSTS, score), write("2", SECONDS, score)
+    reads, notes = split(tmp_path, Sample("x", (Lane(first),)))
+    assert (reads, notes["totals"]["error_rate"]) == (AS_SINGLES, 0.002)
+    assert split(tmp_path, Sample("x", (Lane(first, second),)))[0] == AS_PAIRS
+    beside_a_good_mate = split(tmp_path, Sample("x", (Lane(write("3", FIRSTS, "I"), second),)))[1]
+    assert beside_a_good_mate["totals"]["compared_bases"] <= 600 * 100

@@ -2,17 +2,18 @@
 
 import re
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 
-from metashard.io.unpacking import unpacked
+from metashard.io.fasta import fasta_records
+from metashard.io.genomes import flatfile_format
+from metashard.io.unpacking import text_lines, unpacked
 
-_HEADER = re.compile(rb"(?:\xef\xbb\xbf)?(?:>|DEFINITION  |DE   )([^\r\n]*)")
-_LINE_BYTES = 1 << 16
+_DEFINITION = re.compile(r"(?:DEFINITION  |DE   )(.*)")
 
 
 def read_headers(path: Path) -> Iterator[str]:
+    if flatfile_format(path):
+        yield from (match[1] for _, line in text_lines(path) if (match := _DEFINITION.match(line)))
+        return
     with unpacked(path) as stream:
-        for line in iter(partial(stream.readline, _LINE_BYTES), b""):
-            if header := _HEADER.match(line):
-                yield header[1].decode(errors="replace")
+        yield from (header.decode(errors="replace") for number, header, _ in fasta_records(stream, path) if number)

@@ -16,12 +16,10 @@ from metashard.errors import MetashardError
 from metashard.io.alignments import fastq_of, is_alignment_file
 from metashard.io.entries import Lane
 from metashard.io.store import Block
-from metashard.io.unpacking import unpacked
+from metashard.io.unpacking import first_bytes, unpacked
 from metashard.reads.kernels import prepare
-from metashard.reads.records import RecordBatch, RecordReader
+from metashard.reads.records import HEAD_BYTES, SURE_QUALITY, RecordBatch, RecordReader, has_placeholder_qualities
 from metashard.threads import read_ahead
-
-SURE_QUALITY = 20  # a short read's bases below this Phred score are not compared
 
 _count_mates = kernel(prepare.count_mates)
 _prepare_pairs = kernel(prepare.prepare_pairs)
@@ -84,9 +82,12 @@ def _starts_with_pairs(batch: RecordBatch) -> bool:
 
 
 def _two_files(first: Path, second: Path, platform: str, threads: int) -> Iterator[ReadBatch]:
+    # Where only one of the files has them, its read failed.
+    placeholders = all(has_placeholder_qualities(first_bytes(path, HEAD_BYTES)) for path in (first, second))
+
     def records(path: Path) -> Iterator[RecordBatch]:
         with unpacked(path) as stream:
-            yield from RecordReader(stream, path, min_quality(platform), True)
+            yield from RecordReader(stream, path, min_quality(platform), True, placeholders)
 
     with closing(read_ahead(records(first), threads)) as lefts, closing(read_ahead(records(second), threads)) as rights:
         for left, right in zip_longest(lefts, rights):

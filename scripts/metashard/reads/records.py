@@ -16,6 +16,8 @@ from metashard.reads.kernels import fastx
 
 MAX_READ_BASES = 100_000_000
 PHRED_SCORES = 94
+SURE_QUALITY = 20  # a short read's bases below this Phred score are not compared
+HEAD_BYTES = 1 << 19  # of a file, by which its qualities are judged
 _TEXT_BYTES = 1 << 19  # parsed while it is still in the cache
 _HEADER_BYTES = 1 << 20
 _BATCH_WORDS = 1 << 18
@@ -62,8 +64,20 @@ def _header_marker(head: bytes, path: Path) -> int:
     return (head or b"@")[0]
 
 
+def has_placeholder_qualities(head: bytes) -> bool:
+    """Whether FASTQ text gives all its bases one poor score, as converters do for reads without qualities."""
+    lines = head[:HEAD_BYTES].removeprefix(codecs.BOM_UTF8).lstrip().splitlines()
+    scores = set(b"".join(lines[3::4]).replace(b" ", b""))
+    is_called = any(line.upper().strip(b"N. ") for line in lines[1::4])
+    return len(scores) == 1 and scores.pop() - 33 < SURE_QUALITY and is_called and lines[0].startswith(b"@")
+
+
 class RecordReader:
-    def __init__(self, stream: BinaryIO, path: Path, min_quality: int, is_mate: bool) -> None:
+    def __init__(
+        self, stream: BinaryIO, path: Path, min_quality: int, is_mate: bool, ignores_qualities: bool | None = None
+    ) -> None:
+        """By default, qualities are ignored if they are placeholders."""
+        self._ignores_qualities = ignores_qualities
         self._stream, self._path, self._min_quality, self._is_mate = stream, path, min_quality, is_mate
         self._text = np.zeros(_TEXT_BYTES + SLACK, np.uint8)
         self._start = self._end = self._records = 0
@@ -74,13 +88,18 @@ class RecordReader:
         head = self._text[: self._end].tobytes()
         self._start = len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0
         marker = _header_marker(head[self._start :].lstrip(), self._path)
+        if self._ignores_qualities is None:
+            self._ignores_qualities = has_placeholder_qualities(head)
+        min_quality = 0 if self._ignores_qualities else self._min_quality
         longest = layout.MAX_MATE if self._is_mate else MAX_READ_BASES
         for size in batch_sizes():
             # Mates' batches must hold equal numbers of records, so only their length bounds the words.
             words = size * layout.MAX_MATE // 64 + 1 if self._is_mate else _BATCH_WORDS
-            batch = self._take(ParseLimits(marker, size, words, longest, self._min_quality))
+            batch = self._take(ParseLimits(marker, size, words, longest, min_quality))
             if not batch.count:
                 return
+            if self._ignores_qualities:
+                batch.qualities[:] = 0
             yield batch
 
     def _take(self, limits: ParseLimits) -> RecordBatch:
