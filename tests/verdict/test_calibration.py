@@ -61,7 +61,7 @@ def test_a_sample_that_was_no_calibrator_gets_its_weights():
     )
 
 
-@pytest.mark.parametrize("scatter", [0, 0.1])
+@pytest.mark.parametrize("scatter", [0, 0.2])
 def test_intervals_hold_the_true_weights(scatter):
     random, held, widths = np.random.default_rng(0), [], []
     for _ in range(100):
@@ -69,7 +69,7 @@ def test_intervals_hold_the_true_weights(scatter):
             held.append(row.mass_share_low < UNKNOWN[row.taxid] / 100 < row.mass_share_high)
             widths.append(row.mass_share_high - row.mass_share_low)
     assert statistics.fmean(held) > 0.9
-    assert statistics.fmean(widths) < 0.05 + scatter
+    assert statistics.fmean(widths) < 0.05 + 1.5 * scatter
 
 
 def test_more_calibrators_narrow_the_interval():

@@ -137,6 +137,13 @@ def test_without_the_full_taxonomy_only_an_unknown_name_leaves_a_doubt(tmp_path,
     assert "no taxon is known as 'Pferd'; give a taxid" in capsys.readouterr().err
 
 
+def test_a_taxid_beside_the_name_of_another_species_is_pointed_out(tmp_path, capsys):
+    (tmp_path / "declared.csv").write_text("sample,taxid,name\nsalami,9823,Bos taurus\nsalami,9796,Equus\n")
+    plan_reporting(complete({"declared": str(tmp_path / "declared.csv")}), SAMPLES, TAXONOMY)
+    (warning,) = capsys.readouterr().err.splitlines()
+    assert "calls Sus scrofa 'Bos taurus'; the taxid counts" in warning
+
+
 @pytest.mark.parametrize(
     ("rows", "message"),
     [

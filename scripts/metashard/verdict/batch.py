@@ -105,7 +105,7 @@ class _Judge:
             if verdict.role == "calibrator":
                 controls.add_recoveries(verdict.lines, self._taxa)
             if verdict.sample in usable:
-                verdict.problems += controls.failures_of(verdict.lines, self._criteria)
+                verdict.problems += controls.failures_of(verdict.lines, judged_by.uncalibrated, self._criteria)
                 measured.append(Calibrator(profile, verdict.lines, shares))
 
         failed = sum(not verdict.valid for verdict in calibrators)

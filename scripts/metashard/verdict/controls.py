@@ -42,11 +42,10 @@ def is_whole_recipe(lines: list[Line]) -> bool:
     return _total(lines) >= 1 - ROUNDING
 
 
-def failures_of(lines: list[Line], criteria: Criteria) -> list[str]:
-    """Levels below `required_limit` probe the method's limits, and cannot fail."""
+def failures_of(lines: list[Line], uncalibrated: float, criteria: Criteria) -> list[str]:
+    """`uncalibrated` is the share without a factor. Levels below `required_limit` probe limits, and cannot fail."""
     failures = []
     low, high = criteria.recovery_range
-    uncalibrated = math.fsum(line.found_share or 0 for line in lines if line.recovery and line.share_of != MASS)
     for line in lines:
         if line.recovery is not None and line.expected_share and is_binding(line.expected_share, criteria):
             outside = (

@@ -67,10 +67,12 @@ def _fit_linked(mixtures: list[list[Yield]], assay: str) -> list[Factor]:
     def excess(scatter: float) -> float:
         return _least_squares(log_ratios, held / (variances + scatter**2))[2] - degrees
 
-    scatter = brentq(excess, 0, 100) if degrees and excess(0) > 0 else 0
-    scatter = math.sqrt((degrees * scatter**2 + ASSUMED_DEGREES * ASSUMED_SCATTER**2) / (degrees + ASSUMED_DEGREES))
+    observed = brentq(excess, 0, 100) if degrees and excess(0) > 0 else 0
+    pooled = math.sqrt((degrees * observed**2 + ASSUMED_DEGREES * ASSUMED_SCATTER**2) / (degrees + ASSUMED_DEGREES))
+    scatter, quantile = pooled, stdtrit(degrees + ASSUMED_DEGREES, 0.975)
+    if degrees > 1 and stdtrit(degrees, 0.975) * observed > quantile * pooled:  # the assumption may only widen
+        scatter, quantile = observed, stdtrit(degrees, 0.975)
     logs, errors, _ = _least_squares(log_ratios, held / (variances + scatter**2))
-    quantile = stdtrit(degrees + ASSUMED_DEGREES, 0.975)
     return [
         Factor(
             taxid,

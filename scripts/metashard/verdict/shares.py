@@ -37,6 +37,7 @@ class Shares:
         self._unlinked = matched.keys() - self.factors_used.keys()
         grams = math.fsum(self._copies[at] / factor.factor for at, factor in self.factors_used.items())
         self._mean_yield = covered[self._relative_to] / grams if self._relative_to is not None else 1.0
+        self.uncalibrated = math.fsum(share for at, share in self._copies.items() if at not in self.factors_used)
         self.mass = self._mass_shares()
 
     def of(self, findings: list[int]) -> Share:
@@ -92,8 +93,7 @@ class Shares:
             for at, factor in self.factors_used.items()
         }
         parts = {at: (masses[at] * widths[at]) ** 2 for at in masses}
-        unknown = math.fsum(share for at, share in self._copies.items() if at not in masses)
-        total = math.fsum([*parts.values(), (unknown * math.log(UNKNOWN_YIELD)) ** 2])
+        total = math.fsum([*parts.values(), (self.uncalibrated * math.log(UNKNOWN_YIELD)) ** 2])
         shares = {}
         for at, mass in masses.items():
             finding, mass = self._findings[at], min(mass, 1.0)

@@ -3,11 +3,10 @@
 from collections import defaultdict
 from dataclasses import replace
 from functools import cache, cached_property
-from itertools import permutations
 from pathlib import Path
 
 from metashard.errors import MetashardError, warn
-from metashard.io.declared import Declared
+from metashard.io.declared import MAX_NAME_LENGTH, Declared
 from metashard.io.taxonomy import Taxonomy
 from metashard.model.result import Finding
 from metashard.verdict.records import Criteria
@@ -43,7 +42,7 @@ class Taxa:
 
     def _find(self, typed: str) -> int | None:
         """Findings go no deeper than species."""
-        taxid = self.taxonomy.find(typed) if typed else None
+        taxid = self.taxonomy.find(typed) if 0 < len(typed) <= MAX_NAME_LENGTH else None
         return taxid and self.taxonomy.species_of(taxid)
 
     def _lineage(self, taxid: int) -> list[int]:
@@ -120,10 +119,21 @@ def _look_up(typed: set[str], full_taxonomy: Path) -> dict[str, tuple[int, str]]
 
 
 def _refuse_contradictions(path: Path, sample: str, entries: list[Declared], taxa: Taxa) -> None:
-    tested = [(taxid, entry) for entry in entries if (taxid := taxa.of(entry))]
-    for (outer, wide), (inner, narrow) in permutations(tested, 2):
-        if not narrow.claims_presence or outer not in taxa.lineage(inner):
-            continue
+    by_taxid = defaultdict(list)
+    for entry in entries:
+        if taxid := taxa.of(entry):
+            by_taxid[taxid].append(entry)
+            if taxa.find(entry.name) and taxa.find(entry.name) not in taxa.lineage(taxid):
+                warn(f"{path}: sample {sample!r} calls {taxa.taxonomy[taxid].name} {entry.name!r}; the taxid counts")
+    nested = (
+        (outer, wide, inner, narrow)
+        for inner, rows in by_taxid.items()
+        for narrow in rows
+        for outer in taxa.lineage(inner)
+        for wide in by_taxid.get(outer, [])
+        if narrow.claims_presence
+    )
+    for outer, wide, inner, narrow in nested:
         first, second = (repr(entry.name or entry.taxon) for entry in (narrow, wide))
         if not wide.claims_presence:
             raise MetashardError(
