@@ -90,7 +90,7 @@ class _Denoiser:
             if not (new := [variant for variant in dict.fromkeys(split) if variant not in known_variants]):
                 break
             self._add(new, self._all)
-        self._keep(self._by_reads())  # a read between two variants goes to the more frequent
+        self._reorder(self._by_reads())  # a read between two variants goes to the more frequent
         self._keep(self._beyond_errors(rates))
         for insert in np.flatnonzero(self._nearest < 0)[:MAX_STRAYS].tolist():
             self._nearest[insert] = len(self._variants)
@@ -115,12 +115,20 @@ class _Denoiser:
         self._distances[chosen] = distances
         self._variants += variants
 
-    def _keep(self, numbers: list[int]) -> None:
-        """Only these variants, in this order."""
+    def _reorder(self, numbers: list[int]) -> None:
+        """Every insert goes to the first of its nearest variants, in this order."""
         variants, self._variants = [self._variants[number] for number in numbers], []
-        self._distances = np.where(np.isin(self._nearest, numbers), self._distances, self._reach) + 1
+        self._distances = np.minimum(self._distances, self._reach) + 1
         self._nearest[:] = -1
         self._add(variants, self._all)
+
+    def _keep(self, numbers: list[int]) -> None:
+        renumbered = np.full(len(self._variants) + 1, -1)
+        renumbered[numbers] = np.arange(len(numbers))
+        orphans = np.flatnonzero((self._nearest >= 0) & (renumbered[self._nearest] < 0))
+        self._nearest, self._distances[orphans] = renumbered[self._nearest], self._reach[orphans] + 1
+        variants, self._variants = [self._variants[number] for number in numbers], []
+        self._add(variants, orphans)
 
     def _seed(self) -> None:
         """Variants until every insert is within reach of one, or has none of its like."""
@@ -136,7 +144,7 @@ class _Denoiser:
             if not lonely:
                 self._add([seed], waiting)
             waiting = waiting[1:][self._nearest[waiting[1:]] < 0]
-        self._keep(list(range(len(self._variants))))
+        self._reorder(list(range(len(self._variants))))
 
     def _members(self) -> dict[int, I64]:
         order = np.argsort(self._nearest, kind="stable")

@@ -4,10 +4,10 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
+from metashard.amplicon.chimeras import PARENT_FACTOR
 from metashard.amplicon.identity import at_least
 from metashard.amplicon.read_errors import TRANSITION, needed_reads
-from metashard.amplicon.sequences import reverse_complement
-from metashard.amplicon.variants import PARENT_FACTOR, Variant
+from metashard.amplicon.variants import Variant
 from metashard.index.database import OpenDatabase
 from metashard.io.taxonomy import ROOT
 from metashard.model.result import COUNTED, Finding, Profile, in_table_order
@@ -165,10 +165,8 @@ class Findings:
         hidden: dict[int, float] = defaultdict(float)
         for variant in found:
             for match in (match for match in variant.matches if match.edits):
-                bases = reverse_complement(variant.bases) if match.is_reverse else variant.bases
-                hidden[self._database.species[match.species]] += variant.reads * variant.rates.straying(
-                    bases, match.edits
-                )
+                share = variant.rates.straying(variant.strand(match), match.edits)
+                hidden[self._database.species[match.species]] += variant.reads * share
         for variant in (variant for group in chimeras.values() for variant in group):
             for taxid in _members([variant]):
                 hidden[taxid] += min(parent.reads for parent in variant.parents or ()) / PARENT_FACTOR

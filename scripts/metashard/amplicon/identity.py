@@ -45,7 +45,7 @@ def call(matches: list[Match], database: OpenDatabase, primers: PrimerSet | None
 
     def fits(match: Match) -> bool:
         """Animals of one species differ by a base even in the shortest marker."""
-        return match.differences <= (stated(match) or max(limits.species, 1.01 / match.covered)) * match.covered
+        return match.sure_differences <= (stated(match) or max(limits.species, 1.01 / match.covered)) * match.covered
 
     def species_within(margin: int) -> tuple[int, ...]:
         """A record that names only a genus adds nothing to one that names its species."""
@@ -55,7 +55,7 @@ def call(matches: list[Match], database: OpenDatabase, primers: PrimerSet | None
     limit = stated(best) or limits.species
     if any(fits(match) for match in matches if match.cost == best.cost):
         # One difference decides between a reference and its sister only if the variant is nearly that reference.
-        members = species_within(best.differences // 2)
+        members = species_within(best.sure_differences // 2)
         return Call(taxonomy.common_ancestor(members), members, True, limit)
     members = species_within(1 + best.differences // 3)
     rank = next((rank for rank, most in zip(RANKS[1:], limits[1:]) if 1 - best.identity <= most), "class")

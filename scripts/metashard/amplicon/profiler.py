@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from metashard.amplicon.chimeras import mark_chimeras
 from metashard.amplicon.denoising import denoise
 from metashard.amplicon.findings import Findings
 from metashard.amplicon.identity import call
@@ -17,7 +18,7 @@ from metashard.amplicon.primers import PrimerSet, load_primers
 from metashard.amplicon.read_errors import LONG_READS, SHORT_READS
 from metashard.amplicon.references import References
 from metashard.amplicon.search import search
-from metashard.amplicon.variants import Variant, mark_chimeras, variant_row
+from metashard.amplicon.variants import Variant, variant_row
 from metashard.bits.layout import I64
 from metashard.index.database import OpenDatabase
 from metashard.io.entries import Sample
@@ -70,7 +71,8 @@ class Profiler:
         variants, variant_of_insert = _variants(inserts, sample.platform, primerless)
         matches = search([variant.bases for variant in variants], self._references)
         for variant, own in zip(variants, matches.of_variant):
-            variant.matches, variant.call = own, call(own, self.database, primers, self._settings) if own else None
+            variant.weigh(own)
+            variant.call = call(variant.matches, self.database, primers, self._settings) if own else None
         mark_chimeras(variants)
 
         profile = Profile(sample.name, self._settings.method, self.database.manifest.id, totals.reads, 0, {}, [])
@@ -80,7 +82,8 @@ class Profiler:
         testable = set(amplified) if primers else set(amplified) | matches.homologous
         seem_wrong = bool(primers) and primerless > MOST and not _are_cut(variants, amplified, preset)
         Findings(profile, variants, self.database, self._settings).fill_in(set() if seem_wrong else testable)
-        if seem_wrong:
+        if seem_wrong:  # whatever primers the reads do carry count as differences
+            profile.findings = [row for row in profile.findings if row.status != "relative"]
             profile.detection_limit = None
         rows = [
             variant_row(variant, totals.reads, self._record(variant), self.database.taxonomy) for variant in variants

@@ -20,11 +20,10 @@ TRANSITION, TRANSVERSION, INDEL, INDEL_IN_RUN, INDEL_IN_LONG_RUN, INDEL_AT_END, 
 class Platform(NamedTuple):
     radius: float  # the share of its bases in which a read may differ from its variant
     neighbourhood: int  # bases within which errors come together
-    max_rate: float  # of one edit, however often its class occurs
 
 
-SHORT_READS = Platform(0.03, 1, 0.1)
-LONG_READS = Platform(0.15, 4, 1.0)
+SHORT_READS = Platform(0.03, 1)
+LONG_READS = Platform(0.15, 4)
 
 
 @lru_cache(maxsize=1024)
@@ -50,7 +49,7 @@ class ErrorRates:
     def __init__(self, platform: Platform, edits: F64, chances: F64) -> None:
         """`edits` and `chances` are summed over the reads, by class."""
         self.platform = platform
-        self.by_class = np.clip(HOT_SPOT * edits / np.maximum(chances, 1), MIN_RATE, platform.max_rate)
+        self.by_class = np.clip(HOT_SPOT * edits / np.maximum(chances, 1), MIN_RATE, 1)
 
     def of_edits(self, variant: bytes, edits: I64) -> F64:
         return self.by_class[edit_classes(variant)[edits]]
@@ -58,7 +57,7 @@ class ErrorRates:
     def of_pairs(self, variant: bytes, firsts: I64, seconds: I64) -> F64:
         ones, others = self.of_edits(variant, firsts), self.of_edits(variant, seconds)
         together = abs(firsts // EDIT_KINDS - seconds // EDIT_KINDS) <= self.platform.neighbourhood
-        return np.where(together, np.minimum(ones, others) * NEIGHBOUR_RATE, ones * others)
+        return np.where(together, np.maximum(ones, others) * NEIGHBOUR_RATE, ones * others)
 
     def straying(self, variant: bytes, edits: Sequence[int], are_poor: bool = False) -> float:
         """The most of a variant's reads that errors bring nearer to the sequence with these edits, as a share."""
@@ -67,7 +66,7 @@ class ErrorRates:
         last = -math.inf
         for edit, rate in zip(edits, rates.tolist()):
             if edit // EDIT_KINDS - last <= self.platform.neighbourhood:
-                events[-1] = min(events[-1], rate) * NEIGHBOUR_RATE
+                events[-1] = max(events[-1], rate) * NEIGHBOUR_RATE
             else:
                 events.append(rate)
             last = edit // EDIT_KINDS

@@ -42,7 +42,7 @@ _align_loci = kernel(scanning.align_loci)
 class Match(NamedTuple):
     """The best place of a variant in one species."""
 
-    cost: int  # the differences, and one for every 40 bases that a partial record lacks
+    cost: int  # the sure differences, and one for every 40 bases that a partial record lacks
     differences: int
     covered: int  # bases of the variant
     species: int
@@ -51,6 +51,11 @@ class Match(NamedTuple):
     position: int
     is_reverse: bool
     edits: tuple[int, ...]  # of the variant on the reference's strand; empty beyond KEPT_EDITS
+    unsure: int = 0  # of the differences
+
+    @property
+    def sure_differences(self) -> int:
+        return self.differences - self.unsure
 
     @property
     def identity(self) -> float:

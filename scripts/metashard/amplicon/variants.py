@@ -1,4 +1,4 @@
-"""A sample's variants: what is known of each, which are chimeras, and the rows of variants.tsv."""
+"""A sample's variants: what is known of each, and the rows of variants.tsv."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,15 +8,12 @@ import numpy as np
 from metashard.amplicon.denoising import edits_of
 from metashard.amplicon.identity import Call
 from metashard.amplicon.inserts import Sites, is_partial
-from metashard.amplicon.kernels import edits
 from metashard.amplicon.read_errors import ErrorRates
 from metashard.amplicon.search import Match
 from metashard.amplicon.sequences import decoded, packed, reverse_complement
-from metashard.bits.compiled import kernel
 from metashard.io.taxonomy import Taxonomy
 
-PARENT_FACTOR = 3  # each parent of a chimera has so many times its reads
-MAJOR_PARENT_FACTOR = 10  # or one has so many, and the other fits a reference better than the chimera does
+WHOLE_FACTOR = 10  # a whole variant with so many times the reads also takes a part that differs a little
 COLUMNS = (
     "variant",
     "reads",
@@ -33,7 +30,6 @@ COLUMNS = (
     "sequence",
 )
 
-_shared_ends = kernel(edits.shared_ends)
 
 
 @dataclass(eq=False)
@@ -49,6 +45,16 @@ class Variant:
     fate: str = "no_match"  # assigned, ambiguous, relative, chimera, too_few, host
     row_taxid: int = 0  # of the finding that counts its reads
 
+    def strand(self, match: Match) -> bytes:
+        return reverse_complement(self.bases) if match.is_reverse else self.bases
+
+    def weigh(self, matches: list[Match]) -> None:
+        """Keep them, best first. A difference that the reads cannot establish, as in a long run, does not count."""
+        for match in matches:
+            unsure = (self.rates.of_edits(self.strand(match), np.array(match.edits)) >= 1).sum() if match.edits else 0
+            self.matches.append(match._replace(cost=match.cost - int(unsure), unsure=int(unsure)))
+        self.matches.sort(key=lambda match: (match.cost, match.differences))
+
     def is_part_of(self, whole: "Variant") -> bool:
         """Whether this is what a read with one primer shows of it. Such a read may also run into the other primer."""
         if not is_partial(self.sites) or is_partial(whole.sites) or self.sites[0] not in whole.sites:
@@ -56,32 +62,8 @@ class Variant:
         bases = whole.bases if self.sites[0] == whole.sites[0] else reverse_complement(whole.bases)
         length = min(len(bases), len(self.bases))
         # Pairs that fail to join are the poorest, so a few of them may differ.
-        limit = int(self.rates.platform.radius * length) + 2 if whole.reads >= MAJOR_PARENT_FACTOR * self.reads else 0
+        limit = int(self.rates.platform.radius * length) + 2 if whole.reads >= WHOLE_FACTOR * self.reads else 0
         return edits_of(bases[:length], packed([self.bases[:length]]), np.zeros(1, np.int64), limit)[0][0] >= 0
-
-
-def mark_chimeras(variants: list[Variant]) -> None:
-    """A chimera is exactly the start of one variant and the end of another, from the same primers."""
-    for sites in {variant.sites for variant in variants}:
-        pool = [variant for variant in variants if variant.sites == sites]
-        sequences, reads = packed(variant.bases for variant in pool), np.array([variant.reads for variant in pool])
-        costs = np.array([variant.matches[0].cost if variant.matches else len(variant.bases) for variant in pool])
-        is_member = np.array([bool(variant.call and variant.call.is_member) for variant in pool])
-        prefixes, suffixes = np.empty((2, len(pool)), np.int64)
-        for at, child in enumerate(pool):
-            _shared_ends(sequences, len(pool), at, prefixes, suffixes)
-            frequent = reads >= PARENT_FACTOR * child.reads
-            major, better = reads >= MAJOR_PARENT_FACTOR * child.reads, is_member & (costs < costs[at])
-            for lefts, rights in ((frequent, frequent), (major, better), (better, major)):
-                starts, ends = (
-                    np.where(np.maximum(prefixes, suffixes) < len(child.bases), shared, 0)
-                    for shared in (prefixes * lefts, suffixes * rights)
-                )
-                left = int(starts.argmax())
-                ends[left] = 0  # one variant with a deletion is no chimera
-                if starts[left] + ends.max() >= len(child.bases):
-                    child.parents = pool[left], pool[int(ends.argmax())]
-                    break
 
 
 def variant_row(variant: Variant, reads: int, reference: str, taxonomy: Taxonomy) -> dict[str, Any]:
@@ -95,6 +77,6 @@ def variant_row(variant: Variant, reads: int, reference: str, taxonomy: Taxonomy
         row |= {"taxid": taxid, "name": taxonomy[taxid].name, "rank": taxonomy[taxid].rank, "reference": reference}
         row |= {"identity": best.identity, "differences": best.differences}
         row["best_taxa"] = "; ".join(sorted(taxonomy[member].name for member in variant.call.members))
-        if best.cost > best.differences:
+        if best.cost > best.sure_differences:
             notes.append(f"the record holds {best.covered} of its {len(variant.bases)} bases")
     return row | {"note": "; ".join(notes)}

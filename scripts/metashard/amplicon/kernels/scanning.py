@@ -13,7 +13,7 @@ DIRECTORY_BITS = 20
 SEED_SHIFT = 39
 MIN_SEEDS = 2
 MIN_COVERED_PERCENT = 75  # of a variant, that a record must hold
-KEPT_EDITS = 4
+KEPT_EDITS = 8
 # Columns of a locus: a query's place in a contig.
 QUERY, CONTIG, DIAGONAL, SCORE, DIFFERENCES, COVERED, FIRST_EDIT = range(7)
 LOCUS_COLUMNS = FIRST_EDIT + KEPT_EDITS
