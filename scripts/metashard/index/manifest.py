@@ -61,6 +61,8 @@ class Manifest:
     shards: list[str] = field(default_factory=list)
     mask: str = ""
     files: dict[str, str] = field(default_factory=dict)  # checksums by relative path
+    # Of each shard, as guessed before the build. Plans go by it, and so stay the same across the build.
+    planned_bytes: list[int] = field(default_factory=list)
 
     @cached_property
     def taxonomy(self) -> Taxonomy:
