@@ -53,9 +53,9 @@ class Findings:
         for taxid, group in chimeras.items():
             if self._suffice(group) and counted.isdisjoint(_members(group)) and all(row.taxid != taxid for row in rows):
                 rows.append(self._rejected_row(taxid, group))
-        rows += unmet_targets(rows, self._database, self._settings, self._own_reads, self._upper_bound)
+        rows += unmet_targets(rows, self._database, self._settings, self._own_reads, self._limits_of_species)
         for row in rows:
-            if row.status in ("not_detected", "rejected"):
+            if row.status != "relative":
                 self._add_limits(row)
         profile.findings = in_table_order(rows)
 
@@ -74,7 +74,7 @@ class Findings:
                 if not call.is_member:
                     strangers[call.taxid].append(variant)
                 elif any(hosts.intersection(self._taxonomy.lineage(taxid)) for taxid in call.members):
-                    variant.fate = "host"
+                    variant.fate, variant.row_taxid = "host", call.taxid
                 else:
                     members[at_least(self._taxonomy, call.taxid, rank)].append(variant)
         if hosts:
@@ -186,21 +186,25 @@ class Findings:
     def _own_reads(self, species: int) -> int:
         return self._profile.own_reads.get(self._database.species[species], 0)
 
-    def _upper_bound(self, species: list[int]) -> float | None:
-        """Of a clade; it leaves out the species that cannot be tested."""
+    def _limits_of(self, taxids: Iterable[int]) -> tuple[float | None, float | None]:
+        """The upper bound and the detection limit of these species together."""
         none = self._bound(0, 0)
-        bounds = [self._profile.limits.get(self._database.species[at], [none])[0] for at in species]
-        known = [bound for bound in bounds if bound is not None]
-        return min(none + math.fsum(bound - none for bound in known), 1.0) if known else None
+        pairs = [self._profile.limits.get(taxid, [none, self._profile.detection_limit]) for taxid in taxids]
+        bounds, limits = ([pair[at] for pair in pairs] for at in (0, 1))
+        bound = None if None in bounds else min(none + math.fsum((own or 0) - none for own in bounds), 1.0)
+        return bound, None if None in limits else max(filter(None, limits))
+
+    def _limits_of_species(self, species: list[int]) -> tuple[float | None, float | None]:
+        return self._limits_of(self._database.species[at] for at in species)
 
     def _add_limits(self, row: Finding) -> None:
-        usual = [None, self._profile.detection_limit]
-        limits = [self._profile.limits.get(taxid, usual)[1] for taxid in row.members]
-        row.detection_limit = None if None in limits else max(filter(None, limits), default=None)
+        if self._clade in self._taxonomy.lineage(row.taxid):
+            bound, row.detection_limit = self._limits_of(row.members)
+            if row.status not in COUNTED:
+                row.genome_share_high = bound
         untested = [taxid for taxid in row.members if self._profile.limits.get(taxid) == [None, None]]
-        if untested:
-            row.genome_share_high = None
-            row.reason = f"Not tested: no reference of {self._names(untested)} gives this amplicon."
+        if untested and row.status == "not_detected":
+            row.reason = f"Not tested: no reference of {self._names(untested)} is known to give this amplicon."
 
 
 def _reads(variants: Iterable[Variant]) -> int:

@@ -35,10 +35,12 @@ class Product:
     mismatches: int | None = None  # in both primers
 
 
-def amplify(references: References, primers: PrimerSet | None, typical_bases: int | None) -> dict[int, list[Product]]:
+def amplify(
+    references: References, primers: PrimerSet | None, typical_bases: int | None = None
+) -> dict[int, list[Product]]:
     """For each species that has any, its products of the best class.
 
-    `typical_bases` of an insert decide which records without primer sites count, if no reference shows a length.
+    A record without primer sites counts if it is about as long as other inserts, a preset's, or `typical_bases`.
     """
     whole: list[tuple[int, Product]] = []
     open_ended: list[tuple[int, Product]] = []
@@ -67,7 +69,8 @@ def amplify(references: References, primers: PrimerSet | None, typical_bases: in
         for contig, insert in zip(rest.tolist(), chunk.stretches(rest, starts[rest], ends[rest])):
             open_ended.append((species[contig], Product(Amplified.UNKNOWN, insert)))
 
-    typical = [float(np.median(sizes)) for sizes in lengths.values()] or list(filter(None, [typical_bases]))
+    typical = [float(np.median(sizes)) for sizes in lengths.values()]
+    typical += filter(None, [typical_bases, primers.insert_bases if primers else None])
     if typical:
         open_ended = [row for row in open_ended if any(0.6 <= len(row[1].insert) / size <= 1.5 for size in typical)]
     products = defaultdict(list)

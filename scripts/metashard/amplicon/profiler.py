@@ -1,6 +1,7 @@
 """An amplicon sample's profile, from its reads."""
 
 import itertools
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -13,6 +14,7 @@ from metashard.amplicon.denoising import denoise
 from metashard.amplicon.findings import Findings
 from metashard.amplicon.identity import call
 from metashard.amplicon.inserts import NO_PRIMER, Dereplicator, Pool, fitting_preset, is_partial
+from metashard.amplicon.kernels.cutting import NO_SITE
 from metashard.amplicon.pcr import amplify
 from metashard.amplicon.primers import PrimerSet, load_primers
 from metashard.amplicon.read_errors import LONG_READS, SHORT_READS
@@ -25,7 +27,7 @@ from metashard.io.entries import Sample
 from metashard.io.store import Block
 from metashard.model.result import Profile
 from metashard.reads.batches import ReadBatch
-from metashard.reads.split import ReadCounter
+from metashard.reads.split import ReadCounter, ReadTotals
 from metashard.settings import Settings
 
 VARIANTS_SHOWN = 50
@@ -61,10 +63,8 @@ class Profiler:
         inserts, counter = Dereplicator(primers), ReadCounter(sample.platform)
         for batch in itertools.chain(first, batches):
             counter.add(batch)
-            keep(
-                {name: batch.reads[name] for name in ("name_starts", "names", "lengths")}
-                | {"inserts": inserts.add(batch)}
-            )
+            names = {name: batch.reads[name] for name in ("name_starts", "names", "lengths")}
+            keep(names | {"inserts": inserts.add(batch)})
         totals = counter.totals()
         primerless = inserts.reads_by_sites[NO_PRIMER] / max(totals.reads, 1)
 
@@ -77,8 +77,7 @@ class Profiler:
 
         profile = Profile(sample.name, self._settings.method, self.database.manifest.id, totals.reads, 0, {}, [])
         profile.library = "amplicon"
-        typical = _typical_length(variants)
-        amplified = self._insert_lengths(primers, primers.insert_bases if primers else typical)
+        amplified = self._insert_lengths(primers, _rough_length(variants, primers))
         testable = set(amplified) if primers else set(amplified) | matches.homologous
         seem_wrong = bool(primers) and primerless > MOST and not _are_cut(variants, amplified, preset)
         Findings(profile, variants, self.database, self._settings).fill_in(set() if seem_wrong else testable)
@@ -89,22 +88,11 @@ class Profiler:
             variant_row(variant, totals.reads, self._record(variant), self.database.taxonomy) for variant in variants
         ]
         profile.variants = rows[:VARIANTS_SHOWN]
-        chimeras = sum(variant.reads for variant in variants if variant.parents)
-        profile.quality = {
-            "bases": totals.bases,
-            "trimmed_share": totals.trimmed_bases / totals.bases if totals.bases else None,
-            "merged_share": (totals.merged_pairs + inserts.joined_pairs) / totals.pairs if totals.pairs else None,
-            "error_rate": totals.error_rate if totals.bases else None,
-            "insert_size": typical,
-            "duplicate_share": None,
-            "primerless_share": primerless if primers and totals.reads else None,
-            "chimera_share": chimeras / totals.reads if totals.reads else None,
-            "variants": len(variants),
-        }
+        profile.quality = _quality(totals, inserts, variants)
         if not totals.reads:
             profile.warnings.append("The sample has no reads.")
         elif not sample.blank:
-            profile.warnings += _about_primers(typed is not None, preset, primerless, seem_wrong)
+            profile.warnings += _about_primers(bool(typed), preset, primerless, seem_wrong)
             profile.warnings += _about_reads(profile, variants, sample.platform)
         return Outcome(profile, variants, rows, variant_of_insert)
 
@@ -147,8 +135,27 @@ def _variants(inserts: Dereplicator, platform: str, primerless: float) -> tuple[
     return [variants[at] for at in order], np.append(np.argsort(order), -1).astype(np.int64)[of_insert]
 
 
-def _typical_length(variants: list[Variant]) -> int | None:
-    return len(variants[0].bases) if variants else None
+def _quality(totals: ReadTotals, inserts: Dereplicator, variants: list[Variant]) -> dict[str, float | None]:
+    def share(part: float, whole: int) -> float | None:
+        return part / whole if whole else None
+
+    return {
+        "bases": totals.bases,
+        "trimmed_share": share(totals.trimmed_bases, totals.bases),
+        "merged_share": share(totals.merged_pairs + inserts.joined_pairs, totals.pairs),
+        "error_rate": totals.error_rate if totals.bases else None,
+        "insert_size": len(variants[0].bases) if variants else None,
+        "duplicate_share": None,
+        "primerless_share": share(inserts.reads_by_sites[NO_PRIMER], totals.reads) if inserts.primers else None,
+        "chimera_share": share(sum(variant.reads for variant in variants if variant.parents), totals.reads),
+        "variants": len(variants),
+    }
+
+
+def _rough_length(variants: list[Variant], primers: PrimerSet | None) -> int | None:
+    """Of the main whole insert, in steps of a half octave, so that most samples share one search for primers."""
+    whole = (variant for variant in variants if variant.matches and (not primers or NO_SITE not in variant.sites))
+    return next((round(2 ** (round(2 * math.log2(len(variant.bases))) / 2)) for variant in whole), None)
 
 
 def _are_cut(variants: list[Variant], amplified: dict[int, set[int]], preset: PrimerSet | None) -> bool:

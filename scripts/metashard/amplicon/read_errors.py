@@ -13,6 +13,7 @@ from metashard.bits.layout import F64, I64
 HOT_SPOT = 8  # errors at the worst position, over the mean of their class
 MIN_RATE = 0.005  # a polymerase's error in an early cycle
 POOR_RATE = 0.05  # in reads that share a miscalled base of low quality
+UNSURE_RATE = 0.25  # an edit that errors may make so often can get into a consensus
 NEIGHBOUR_RATE = 0.3  # that an error brings another beside it
 TRANSITION, TRANSVERSION, INDEL, INDEL_IN_RUN, INDEL_IN_LONG_RUN, INDEL_AT_END, NO_EDIT, CLASSES = range(8)
 
@@ -20,10 +21,11 @@ TRANSITION, TRANSVERSION, INDEL, INDEL_IN_RUN, INDEL_IN_LONG_RUN, INDEL_AT_END, 
 class Platform(NamedTuple):
     radius: float  # the share of its bases in which a read may differ from its variant
     neighbourhood: int  # bases within which errors come together
+    min_run_rate: float  # of gaining or losing a base in a run of three or more
 
 
-SHORT_READS = Platform(0.03, 1)
-LONG_READS = Platform(0.15, 4)
+SHORT_READS = Platform(0.03, 1, MIN_RATE)
+LONG_READS = Platform(0.15, 4, UNSURE_RATE)
 
 
 @lru_cache(maxsize=1024)
@@ -50,6 +52,8 @@ class ErrorRates:
         """`edits` and `chances` are summed over the reads, by class."""
         self.platform = platform
         self.by_class = np.clip(HOT_SPOT * edits / np.maximum(chances, 1), MIN_RATE, 1)
+        runs = [INDEL_IN_RUN, INDEL_IN_LONG_RUN]
+        self.by_class[runs] = self.by_class[runs].clip(platform.min_run_rate)
 
     def of_edits(self, variant: bytes, edits: I64) -> F64:
         return self.by_class[edit_classes(variant)[edits]]
@@ -58,6 +62,12 @@ class ErrorRates:
         ones, others = self.of_edits(variant, firsts), self.of_edits(variant, seconds)
         together = abs(firsts // EDIT_KINDS - seconds // EDIT_KINDS) <= self.platform.neighbourhood
         return np.where(together, np.maximum(ones, others) * NEIGHBOUR_RATE, ones * others)
+
+    def count_unsure(self, variant: bytes, edits: Sequence[int]) -> int:
+        """The edits that a consensus may hold by error. A run that has lost one base may as well have lost two."""
+        listed = np.array(edits, np.int64)
+        unsure = listed[self.of_edits(variant, listed) >= UNSURE_RATE]
+        return int(np.isin(listed, np.append(unsure, unsure[unsure % EDIT_KINDS == DELETION] - EDIT_KINDS)).sum())
 
     def straying(self, variant: bytes, edits: Sequence[int], are_poor: bool = False) -> float:
         """The most of a variant's reads that errors bring nearer to the sequence with these edits, as a share."""

@@ -15,7 +15,7 @@ NAMES_SHOWN = 100
 
 
 def marker_rows(database: OpenDatabase, primers: PrimerSet) -> Iterator[dict[str, Any]]:
-    products = amplify(References(database), primers, primers.insert_bases)
+    products = amplify(References(database), primers)
     owners = defaultdict(set)
     for species, own in products.items():
         for product in own:

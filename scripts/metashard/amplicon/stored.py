@@ -68,7 +68,7 @@ def _read_rows(profiler: Profiler, outcome: Outcome, blocks: Iterable[Block]) ->
 
 
 def _evidence(profiler: Profiler, variant: Variant) -> dict[str, Any]:
-    row: dict[str, Any] = {"taxid": variant.row_taxid if variant.fate in ("assigned", "ambiguous") else 0}
+    row: dict[str, Any] = {"taxid": variant.row_taxid if variant.fate != "relative" else 0}
     species = profiler.database.species
     for best in variant.matches[:1]:
         contigs = profiler.contigs(best.genome)

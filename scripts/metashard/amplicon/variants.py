@@ -31,7 +31,6 @@ COLUMNS = (
 )
 
 
-
 @dataclass(eq=False)
 class Variant:
     bases: bytes
@@ -51,8 +50,8 @@ class Variant:
     def weigh(self, matches: list[Match]) -> None:
         """Keep them, best first. A difference that the reads cannot establish, as in a long run, does not count."""
         for match in matches:
-            unsure = (self.rates.of_edits(self.strand(match), np.array(match.edits)) >= 1).sum() if match.edits else 0
-            self.matches.append(match._replace(cost=match.cost - int(unsure), unsure=int(unsure)))
+            unsure = self.rates.count_unsure(self.strand(match), match.edits) if match.edits else 0
+            self.matches.append(match._replace(cost=match.cost - unsure, unsure=unsure))
         self.matches.sort(key=lambda match: (match.cost, match.differences))
 
     def is_part_of(self, whole: "Variant") -> bool:

@@ -1,0 +1,259 @@
+"""From reads to findings, on real mitogenomes and on made-up markers."""
+
+import re
+import tarfile
+from pathlib import Path
+
+import pytest
+from metashard.index.database import OpenDatabase
+from simulate.amplicons import (
+    FORWARD,
+    REVERSE,
+    amplicons,
+    called,
+    insert,
+    mitogenome,
+    profile,
+    random_dna,
+    reverse,
+    row_of,
+    substituted,
+    with_errors,
+)
+from simulate.databases import build_database
+
+CATTLE, PIG, HORSE, DONKEY = "Bos taurus", "Sus scrofa", "Equus caballus", "Equus asinus"
+MIXTURE = {CATTLE: 700, PIG: 200, HORSE: 100}
+ADAPTER = "CTGTCTCTTATACACATCT" + "G" * 150
+
+
+def assert_shares(result, counts, within=0.01):
+    assert called(result) == dict.fromkeys(counts, "present")
+    for row in result.findings:
+        assert row.genome_share == pytest.approx(counts[row.name] / sum(counts.values()), abs=within)
+
+
+def markers(folder, records, kingdom="Eukaryota", **settings):
+    """`records` are lists by a species' name. All are of one family."""
+    genomes = [(f"{kingdom};Class;Family;{name.split()[0]};{name}", texts) for name, texts in records.items()]
+    return build_database(folder, genomes, **settings)
+
+
+def taxid(database, name):
+    return OpenDatabase(database).taxonomy.find(name)
+
+
+FORMS = {
+    "plain": lambda rng, read: read,
+    "either strand": lambda rng, read: rng.choice((read, reverse(read))),
+    "spacers": lambda rng, read: random_dna(rng, rng.randint(0, 12)) + read + random_dna(rng, rng.randint(0, 12)),
+    "pairs that read through": lambda rng, read: ((read + ADAPTER)[:151], (reverse(read) + ADAPTER)[:151]),
+    "pairs that barely overlap": lambda rng, read: (read[:70], reverse(read)[:70]),
+    "pairs that do not meet": lambda rng, read: (read[:78], reverse(read)[:30]),
+    "stops in the far primer": lambda rng, read: read[:-8],
+    "stops before the far primer": lambda rng, read: (random_dna(rng, rng.randint(0, 5)) + read)[:90],
+    "already cut": lambda rng, read: rng.choice((read[21:-18], reverse(read[21:-18]))),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_reads_in_every_form(mitogenomes, rng, form):
+    result = profile(mitogenomes, [FORMS[form](rng, read) for read in amplicons(rng, MIXTURE)])
+    assert_shares(result, MIXTURE)
+    assert result.assigned > 980 and result.library == "amplicon"
+    assert not any("seem wrong" in warning for warning in result.warnings)
+
+
+def test_nanopore_reads_with_tails_and_short_runs(mitogenomes, rng):
+    def sequenced(read):
+        read = re.sub("AAAA", lambda _: "A" * rng.choice((2, 3, 3, 4, 4)), read)
+        read = random_dna(rng, 80) + "TTTCTGTTGGTGCTGATATTGC" + read + random_dna(rng, 60)
+        return rng.choice((read, reverse(read)))
+
+    reads = map(sequenced, amplicons(rng, MIXTURE, rate=0.04, indels=0.5))
+    assert_shares(profile(mitogenomes, list(reads), platform="nanopore"), MIXTURE, 0.02)
+
+
+def test_long_amplicons_of_which_no_read_is_right(mitogenomes, rng, tmp_path):
+    forward, backward = random_dna(rng, 20), random_dna(rng, 20)
+    (primers := tmp_path / "primers.fa").write_text(f">a\n{forward}\n>b\n{backward}\n")
+    counts = {mitogenome(HORSE)[5400:6100]: 150, mitogenome(DONKEY)[5400:6100]: 30}
+    result = profile(mitogenomes, amplicons(rng, counts, forward, backward, 0.04, 0.5), primers, "nanopore")
+    assert_shares(result, {HORSE: 150, DONKEY: 30}, 0.03)
+    assert [row["differences"] for row in result.variants[:2]] == [0, 0]
+
+
+def test_several_pairs_in_one_reaction(mitogenomes, rng, tmp_path):
+    genome = mitogenome("Ovis aries")
+    forward, own, backward = genome[6000:6020], genome[6020:6140], reverse(genome[6140:6160])
+    (primers := tmp_path / "primers.fa").write_text(f">a\n{FORWARD}\n>b\n{forward}\n>c\n{backward}\n>d\n{REVERSE}\n")
+    reads = amplicons(rng, {CATTLE: 300}) + amplicons(rng, {own: 100}, forward, backward)
+    assert_shares(profile(mitogenomes, reads, primers), {CATTLE: 300, "Ovis aries": 100})
+
+
+def test_wrong_primers_are_named_and_clear_nothing(mitogenomes, rng):
+    result = profile(mitogenomes, amplicons(rng, MIXTURE), "mifish-u", targets=[DONKEY])
+    assert "the primers seem wrong; the reads carry those of meat-16s" in result.warnings[0]
+    assert (result.quality["primerless_share"], result.detection_limit) == (1, None)
+    assert row_of(result, DONKEY).genome_share_high is None and "relative" not in called(result).values()
+
+
+def test_reads_without_primers_are_counted(mitogenomes, rng):
+    result = profile(mitogenomes, amplicons(rng, {CATTLE: 300}) + [random_dna(rng, 120) for _ in range(100)])
+    assert result.quality["primerless_share"] == pytest.approx(0.25, abs=0.01) and result.assigned == 300
+    assert "25 % of the reads have no primer" in result.warnings[0]
+
+
+def test_a_preset_is_recognised(mitogenomes, rng):
+    result = profile(mitogenomes, amplicons(rng, MIXTURE), None)
+    assert_shares(result, MIXTURE)
+    assert "those of meat-16s" in result.warnings[0]
+
+
+@pytest.mark.parametrize("reads", [[], [""], ["N" * 100], [FORWARD + reverse(REVERSE)] * 50], ids=range(4))
+def test_samples_with_nothing_in_them(mitogenomes, reads):
+    result = profile(mitogenomes, reads, targets=[PIG])
+    assert (result.reads, result.assigned, result.detection_limit) == (len(reads), 0, None)
+    assert called(result) == {PIG: "not_detected"} and result.warnings
+
+
+def test_a_trace_among_errors_and_chimeras(mitogenomes, rng):
+    counts = {HORSE: 12_000, CATTLE: 6_000, DONKEY: 20, "Gallus gallus": 20}
+    chimeras = {
+        insert(left)[:cut] + insert(right)[cut:]: 8
+        for left, right in ((HORSE, CATTLE), (CATTLE, HORSE))
+        for cut in range(10, 66)
+    }
+    result = profile(mitogenomes, amplicons(rng, chimeras | counts))
+    assert_shares(result, counts)
+    trace = row_of(result, DONKEY)
+    assert trace.genome_share_low < 20 / 18_040 < trace.genome_share_high and 18 <= trace.reads <= 24
+    assert (trace.breadth, trace.depth) == (None, None)
+    assert 0.03 < result.quality["chimera_share"] < 0.05  # of 4.7 %; one with a break near an end passes as an error
+    assert {row["note"] for row in result.variants if row["fate"] == "chimera"} >= {"of v1 and v2", "of v2 and v1"}
+
+
+def test_one_base_tells_sisters_apart_above_the_errors(rng, tmp_path):
+    hare = random_dna(rng, 150)
+    database = markers(tmp_path, {"Lepus one": [hare], "Lepus two": [sister := substituted(hare, 70)]})
+    pure = profile(database, amplicons(rng, {hare: 7000, sister: 15}), targets=["Lepus two"])
+    assert called(pure) == {"Lepus one": "present", "Lepus two": "not_detected"}
+    hidden = row_of(pure, "Lepus two")
+    assert hidden.genome_share_high > 15 / 7015 and hidden.detection_limit > 3 * pure.detection_limit
+    count = round(7000 * hidden.detection_limit * 1.1)
+    assert_shares(
+        profile(database, amplicons(rng, {hare: 7000, sister: count})), {"Lepus one": 7000, "Lepus two": count}
+    )
+
+
+def test_miscalls_of_low_quality_make_no_species(rng, tmp_path):
+    own = random_dna(rng, 120)
+    database = markers(tmp_path, {"Lepus one": [own], "Lepus two": [sister := substituted(own, 40, 80)]})
+    miscalled = "".join(base.lower() if base != right else base for base, right in zip(sister, own))
+    reads = amplicons(rng, {own: 1000})
+    assert called(profile(database, reads + [FORWARD + miscalled + reverse(REVERSE)] * 50)) == {"Lepus one": "present"}
+    assert len(called(profile(database, reads + [FORWARD + sister + reverse(REVERSE)] * 50))) == 2
+
+
+def test_a_chimera_that_equals_a_reference_is_rejected_and_bounded(rng, tmp_path):
+    one = random_dna(rng, 120)
+    other = substituted(one, 10, 20, 30, 90, 100, 110)
+    database = markers(tmp_path, {"Bos one": [one], "Bos two": [other], "Bos three": [blend := one[:60] + other[60:]]})
+    result = profile(database, amplicons(rng, {one: 1000, other: 1000, blend: 40}))
+    assert called(result) == {"Bos one": "present", "Bos two": "present", "Bos three": "rejected"}
+    assert row_of(result, "Bos three").genome_share_high > 0.02
+    assert called(profile(database, amplicons(rng, {one: 1000, other: 1000, blend: 600})))["Bos three"] == "present"
+
+
+def test_species_that_share_the_amplicon_are_listed(rng, tmp_path):
+    shared = random_dna(rng, 100)
+    records = {"Anser one": [FORWARD + shared + reverse(REVERSE)], "Anser two": [reverse(shared)]}
+    database = markers(tmp_path, records | {"Anser three": [substituted(shared, 50)]})
+    result = profile(database, amplicons(rng, {shared: 200}), targets=["Anser two"])
+    assert called(result) == {"Anser": "ambiguous", "Anser two": "ambiguous"}
+    assert "Anser one, Anser two." in row_of(result, "Anser").reason
+    assert result.variants[0]["best_taxa"] == "Anser one; Anser two"
+
+
+@pytest.mark.parametrize(
+    ("kingdom", "differences", "settings", "expected"),
+    [
+        ("Eukaryota", 5, {}, {"Genus one": "present"}),
+        ("Eukaryota", 8, {}, {"Genus": "relative"}),
+        ("Eukaryota", 30, {}, {"Family": "relative"}),
+        ("Eukaryota", 8, {"max_divergence": 0.03}, {"Genus one": "present"}),
+        ("Eukaryota", 5, {"max_divergence": 0.01}, {"Genus": "relative"}),
+        ("Bacteria", 2, {}, {"Genus one": "present"}),
+        ("Bacteria", 5, {}, {"Genus": "relative"}),
+        ("Bacteria", 12, {}, {"Family": "relative"}),
+    ],
+    ids=range(8),
+)
+def test_a_far_variant_is_a_relative_at_the_rank_that_it_supports(
+    rng, tmp_path, kingdom, differences, settings, expected
+):
+    marker = random_dna(rng, 400)
+    database = markers(tmp_path, {"Genus one": [random_dna(rng, 3000) + marker + random_dna(rng, 3000)]}, kingdom)
+    sampled = substituted(marker, *rng.sample(range(400), differences))
+    result = profile(database, [with_errors(rng, sampled, 0.002) for _ in range(60)], None, **settings)
+    assert called(result) == expected and result.findings[0].identity == 1 - differences / 400
+
+
+def test_a_partial_record_or_one_with_codes_still_counts(rng, tmp_path):
+    one, two = random_dna(rng, 200), random_dna(rng, 200)
+    database = markers(tmp_path, {"A one": [one[30:]], "B two": [two[:50] + "NNNNN" + two[55:]]})
+    result = profile(database, amplicons(rng, {one: 50, two: 40}))
+    assert called(result) == {"A one": "present", "B two": "present"}
+    assert (result.variants[0]["note"], result.variants[1]["differences"]) == (
+        "the record holds 170 of its 200 bases",
+        0,
+    )
+
+
+def test_a_species_that_the_primers_miss_is_not_cleared(rng, tmp_path):
+    genomes = {
+        name: [random_dna(rng, 2000) + forward + insert(like) + reverse(REVERSE) + random_dna(rng, 2000)]
+        for name, forward, like in (("A one", FORWARD, CATTLE), ("B two", FORWARD, PIG), ("C three", "", HORSE))
+    }
+    database = markers(tmp_path, genomes)
+    result = profile(database, amplicons(rng, {CATTLE: 1000}), targets=["B two", "C three"])
+    tested, missed = row_of(result, "B two"), row_of(result, "C three")
+    assert tested.genome_share_high < 0.005 and tested.detection_limit == result.detection_limit < 0.02
+    assert (missed.genome_share_high, missed.detection_limit) == (None, None) and "Not tested" in missed.reason
+    assert result.limits == {taxid(database, "C three"): [None, None]}
+
+
+def test_few_reads_are_no_finding_but_count_in_a_blank(mitogenomes, rng):
+    reads = amplicons(rng, {CATTLE: 30, PIG: 6, HORSE: 1})
+    result = profile(mitogenomes, reads, blank=True)
+    assert called(result) == {CATTLE: "present"} and result.own_reads == {9913: 30, 9823: 6, 9796: 1}
+    assert result.limits[9823][0] > 6 / 36
+    assert len(called(profile(mitogenomes, reads, min_fragments=5))) == 2
+
+
+def test_host_and_share_within(mitogenomes, rng):
+    reads = amplicons(rng, MIXTURE | {"Gallus gallus": 500})
+    result = profile(mitogenomes, reads, host=[CATTLE], share_within="Mammalia")
+    assert (result.host_reads, result.assigned) == (700, 800) and 9913 not in result.direct_reads
+    shares = {row.name: row.genome_share for row in result.findings}
+    assert shares == {PIG: pytest.approx(2 / 3), HORSE: pytest.approx(1 / 3), "Gallus gallus": None}
+
+
+def test_method_hits_keeps_its_rank(mitogenomes, rng):
+    reads = amplicons(rng, {HORSE: 100, DONKEY: 100})
+    assert called(profile(mitogenomes, reads, method="hits")) == {HORSE: "present", DONKEY: "present"}
+    assert called(profile(mitogenomes, reads, method="hits", abundance_rank="genus")) == {"Equus": "ambiguous"}
+
+
+def test_shards_change_nothing(rng, tmp_path):
+    records = {name: [mitogenome(name)[1000:4000]] for name in (CATTLE, PIG, HORSE, DONKEY)}
+    reads = amplicons(rng, MIXTURE)
+    one, many = (profile(markers(tmp_path / str(shards), records, shards=shards), reads) for shards in (1, 23))
+    assert one.to_json() == many.to_json() and len(one.findings) == 3
+
+
+def test_a_database_of_release_1(rng, tmp_path):
+    with tarfile.open(Path(__file__).parents[1] / "data/release-1.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    (manifest,) = tmp_path.rglob("database.json")
+    assert_shares(profile(manifest.parent, amplicons(rng, MIXTURE)), MIXTURE)
