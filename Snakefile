@@ -6,8 +6,10 @@ from snakemake.utils import min_version
 min_version("9.27")
 
 # A clone runs without being installed.
-if Path(workflow.basedir, "scripts").is_dir():
-    sys.path.insert(0, str(Path(workflow.basedir, "scripts")))
+if Path(workflow.current_basedir, "scripts").is_dir():
+    sys.path.insert(0, str(Path(workflow.current_basedir, "scripts")))
+
+IS_MODULE = Path(workflow.current_basedir) != Path(workflow.basedir)
 
 if "blast" in config or "rbh" in config:
 
@@ -22,16 +24,16 @@ else:
         input:
             PLAN.targets,
 
-    if PLAN.build:
+    if BUILD:
 
         include: "rules/database.smk"
 
-    if PLAN.run:
+    if RUN:
 
-        include: "rules/split.smk"
-        include: "rules/query.smk"
+        include: "rules/classify.smk"
         include: "rules/profile.smk"
+        include: "rules/results.smk"
 
-    if PLAN.run and PLAN.run.confirm_key:
+    if RUN and RUN.confirm_key:
 
         include: "rules/confirm.smk"

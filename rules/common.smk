@@ -1,45 +1,48 @@
-# The plan names every file. A job gets the plan and its wildcards, and so finds the same paths.
-import shlex
+# The plan says where each file goes (workflow/plan.py). A rule hands its files to a function of metashard.jobs.
+from functools import partial
 
 from metashard.errors import exit_on_error
-from metashard.workflow import lifecycle
+from metashard.paths import snakemake_can_name
+from metashard.workflow import lifecycle, wiring
 from metashard.workflow import resources as needs
-from metashard.workflow.paths import python_module
-from metashard.workflow.planning import workflow_plan
+from metashard.workflow.planning import make_plan
 
 with exit_on_error():
-    PLAN = workflow_plan(config, workflow.remote_exec)
+    PLAN = make_plan(config, IS_MODULE, workflow.remote_exec)
 
-BUILD, RUN = PLAN.build, PLAN.run
-JOB = f"{python_module('workflow.jobs')} {shlex.quote(str(PLAN.file))}"
+BUILD, RUN, DATABASE, SETTINGS = PLAN.build, PLAN.run, PLAN.database, PLAN.settings
+SHARDS = list(RUN.shards) if RUN else []
+SHEET = Path(PLAN.config["samples"]).read_bytes() if RUN and IS_MODULE else b""
+job = partial(wiring.job_command, wiring.python_command(PLAN.work))
 
 
 wildcard_constraints:
+    sample=r"[^/]+-[0-9a-f]{16}",  # its name, and a digest of its reads and the database
+    name="[^/]+",
     batch="[0-9a-f]{16}",
-    sample="[0-9a-f]{16}",
-    profile="[0-9a-f]{16}",
     shard="[0-9]+",
+    part="[0-9]+",
     chunk="[0-9]+",
     node="[0-9]+",
 
 
-onstart:
-    lifecycle.start(PLAN)
+def entry(wildcards):
+    return RUN.samples[wildcards.sample]
 
 
-onsuccess:
-    lifecycle.succeed(PLAN).say_at_exit()
+def reads_of(*entries):
+    files = [path for entry in entries for path in entry.reads]
+    return wiring.as_other_rules_name(files, SHEET) if IS_MODULE else wiring.user_files(files)
 
 
-onerror:
-    lifecycle.fail(PLAN).say_at_exit()
+# A module runs without these: they lock the folders, and talk.
+if not IS_MODULE:
 
+    onstart:
+        lifecycle.start(PLAN)
 
-def sample_threads(wildcards):
-    return RUN.samples[wildcards.sample].threads
+    onsuccess:
+        lifecycle.succeed(PLAN).say_at_exit()
 
-
-def hit_table(level, node):
-    """Only the root of a chunk's tree stays, so that a new threshold reruns no query."""
-    path = RUN.hits("{sample}", "{chunk}", level, node)
-    return path if level == RUN.hit_tree.height else temp(path)
+    onerror:
+        lifecycle.fail(PLAN).say_at_exit()

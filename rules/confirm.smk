@@ -1,34 +1,33 @@
 rule blast_database:
     input:
-        database=PLAN.awaited_database,
+        database=ancient(PLAN.database_done),
+        shard=ancient(lambda wildcards: SHARDS[int(wildcards.shard)]),
     output:
         pointer=RUN.blast_database("{shard}"),
     log:
-        RUN.log("run", "makeblastdb-shard{shard}"),
-    conda:
-        "../envs/metashard.yaml"
+        RUN.log("makeblastdb-shard{shard}"),
     resources:
-        **needs.requested(lambda wildcards: needs.blast_database(RUN, int(wildcards.shard))),
+        **needs.requested(lambda wildcards: needs.blast_database(RUN.shards[SHARDS[int(wildcards.shard)]])),
     params:
-        job=lambda wildcards: JOB,
+        job=job("confirm.blast_database", database=DATABASE),
     shell:
-        "{params.job} blast_database {wildcards.shard} 2> {log:q}"
+        "{params.job} --number {wildcards.shard} --pointer {output.pointer:q} 2> {log:q}"
 
 
 rule confirm:
     input:
-        profile=lambda wildcards: RUN.profile_files(wildcards.sample)["profile"],
-        references=RUN.blast_databases,
+        reads=lambda wildcards: reads_of(entry(wildcards)),
+        profile=RUN.profile("{sample}"),
+        references=[RUN.blast_database(shard) for shard in range(len(SHARDS))],
     output:
-        opinion=RUN.opinion("{sample}", "{profile}"),
+        opinion=RUN.opinion("{sample}"),
     log:
-        RUN.log("{sample}", "confirm-{profile}"),
-    conda:
-        "../envs/metashard.yaml"
-    threads: sample_threads
+        RUN.log("confirm", "{sample}"),
+    threads: lambda wildcards: entry(wildcards).threads
     resources:
-        **needs.requested(lambda wildcards: needs.confirm(RUN, wildcards.sample)),
+        **needs.requested(lambda wildcards: needs.confirm(RUN, entry(wildcards))),
     params:
-        job=lambda wildcards: JOB,
+        job=job("confirm.confirm", sample=lambda wildcards: entry(wildcards).sample, config=PLAN.config),
     shell:
-        "{params.job} confirm {wildcards.sample} {threads} 2> {log:q}"
+        "{params.job} --profile {input.profile:q} --references {input.references:q} --opinion {output.opinion:q}"
+        " --threads {threads} 2> {log:q}"

@@ -1,19 +1,25 @@
-# Genomes are named by the plan and not as inputs: their stamps are in `batch`, and their names may hold braces.
+def references_of(wildcards):
+    return BUILD.batches[wildcards.batch].references
+
+
 rule pack:
+    input:
+        genomes=lambda wildcards: ancient(
+            wiring.user_files(file.path for reference in references_of(wildcards) for file in reference.files)
+        ),
     output:
         packed=temp(BUILD.packed("{batch}")),
         repeats=temp(BUILD.repeats("{batch}")),
         annotation=temp(BUILD.annotation("{batch}")),
     log:
         BUILD.log("pack-{batch}"),
-    conda:
-        "../envs/metashard.yaml"
     resources:
-        **needs.requested(lambda wildcards: needs.pack(BUILD, wildcards.batch, PLAN.settings)),
+        **needs.requested(lambda wildcards: needs.pack(BUILD, wildcards.batch, SETTINGS)),
     params:
-        job=lambda wildcards: JOB,
+        job=job("database.pack", references=references_of, settings=SETTINGS),
     shell:
-        "{params.job} pack {wildcards.batch} 2> {log:q}"
+        "{params.job} --packed {output.packed:q} --repeats {output.repeats:q} --annotation {output.annotation:q}"
+        " 2> {log:q}"
 
 
 rule catalog:
@@ -25,12 +31,10 @@ rule catalog:
     log:
         BUILD.log("catalog"),
     localrule: True
-    conda:
-        "../envs/metashard.yaml"
     params:
-        job=lambda wildcards: JOB,
+        job=job("database.catalog", recipe=BUILD.recipe, settings=SETTINGS),
     shell:
-        "{params.job} catalog 2> {log:q}"
+        "{params.job} --packed {input.packed:q} --catalog {output.catalog:q} 2> {log:q}"
 
 
 rule index:
@@ -38,17 +42,16 @@ rule index:
         catalog=BUILD.catalog,
         packed=[BUILD.packed(batch) for batch in BUILD.batches],
     output:
-        shard=temp(BUILD.shard("{shard}")),
+        shard=BUILD.shard("{shard}"),
     log:
         BUILD.log("index-{shard}"),
-    conda:
-        "../envs/metashard.yaml"
     resources:
-        **needs.requested(lambda wildcards: needs.index(BUILD, PLAN.settings)),
+        **needs.requested(needs.index(BUILD, SETTINGS)),
     params:
-        job=lambda wildcards: JOB,
+        job=job("database.index", settings=SETTINGS),
     shell:
-        "{params.job} index {wildcards.shard} 2> {log:q}"
+        "{params.job} --number {wildcards.shard} --catalog {input.catalog:q} --packed {input.packed:q}"
+        " --shard {output.shard:q} 2> {log:q}"
 
 
 for level in range(1, BUILD.mask_tree.height + 1):
@@ -59,33 +62,29 @@ for level in range(1, BUILD.mask_tree.height + 1):
         input:
             masks=lambda wildcards, level=level: BUILD.masks_below(level, wildcards.node),
         output:
-            mask=temp(BUILD.mask_node(level, "{node}")),
+            mask=temp(BUILD.mask(level, "{node}")),
         log:
             BUILD.log(f"mask-level{level}-{{node}}"),
         localrule: True
-        conda:
-            "../envs/metashard.yaml"
         params:
-            job=lambda wildcards: JOB,
-            level=level,
+            job=job("database.unite_masks", key=DATABASE.build),
         shell:
-            "{params.job} unite_masks {params.level} {wildcards.node} 2> {log:q}"
+            "{params.job} --masks {input.masks:q} --mask {output.mask:q} 2> {log:q}"
 
 
 rule publish:
     input:
         catalog=BUILD.catalog,
-        shards=[BUILD.shard(shard) for shard in range(BUILD.shards)],
+        shards=BUILD.shards,
         annotations=[BUILD.annotation(batch) for batch in BUILD.batches],
-        mask=BUILD.mask_root,
+        mask=BUILD.mask(BUILD.mask_tree.height, 0),
     output:
-        receipt=BUILD.receipt,
+        done=BUILD.done,
     log:
         BUILD.log("publish"),
     localrule: True
-    conda:
-        "../envs/metashard.yaml"
     params:
-        job=lambda wildcards: JOB,
+        job=job("database.publish", database=DATABASE, base=BUILD.recipe.base, base_key=BUILD.recipe.base_key),
     shell:
-        "{params.job} publish 2> {log:q}"
+        "{params.job} --catalog {input.catalog:q} --shards {input.shards:q} --mask {input.mask:q}"
+        " --done {output.done:q} 2> {log:q}"

@@ -5,12 +5,12 @@ from pathlib import Path
 from metashard.blast.lifecycle import report_errors, withdraw_outdated
 from metashard.blast.plan import make_plan
 from metashard.errors import exit_on_error
-from metashard.workflow.paths import python_module
+from metashard.workflow.wiring import python_command
 
 with exit_on_error():
     PLAN = make_plan(config)
 
-JOB = python_module("blast.jobs")
+JOB = f"{python_command(PLAN.work)} -m metashard.blast.jobs"
 
 
 wildcard_constraints:
@@ -39,8 +39,6 @@ rule stage_sequences:
         offsets=PLAN.path("{key}", "sequences.index"),
     log:
         PLAN.path("{key}", "stage.log"),
-    conda:
-        "../envs/metashard.yaml"
     threads: 1
     resources:
         mem_mb=lambda wildcards, attempt: min(2000 * attempt, 8000),
@@ -59,8 +57,6 @@ rule index_subject:
         database=PLAN.path("{key}", "database.json"),
     log:
         PLAN.path("{key}", "makeblastdb.log"),
-    conda:
-        "../envs/metashard.yaml"
     threads: 1
     resources:
         mem_mb=lambda wildcards, attempt: min(2000 * attempt, 8000),
@@ -81,8 +77,6 @@ rule search_split:
         hits=PLAN.path("{key}", f"{{split}}-of-{PLAN.splits}.tsv"),
     log:
         PLAN.path("{key}", f"{{split}}-of-{PLAN.splits}.log"),
-    conda:
-        "../envs/metashard.yaml"
     threads: 1
     resources:
         mem_mb=lambda wildcards, attempt: min(2000 * 2 ** (attempt - 1), 32000),
@@ -108,8 +102,6 @@ if PLAN.command == "blast":
             receipt=PLAN.receipt,
         log:
             PLAN.path(PLAN.final, "gather.log"),
-        conda:
-            "../envs/metashard.yaml"
         threads: 1
         resources:
             mem_mb=lambda wildcards, attempt: min(1000 * attempt, 4000),
@@ -135,8 +127,6 @@ else:
         log:
             PLAN.path("{key}", "best.log"),
         localrule: True
-        conda:
-            "../envs/metashard.yaml"
         threads: 1
         resources:
             mem_mb=lambda wildcards, attempt: min(500 * attempt, 2000),
@@ -159,8 +149,6 @@ else:
             receipt=PLAN.receipt,
         log:
             PLAN.path(PLAN.final, "reciprocal.log"),
-        conda:
-            "../envs/metashard.yaml"
         threads: 1
         resources:
             mem_mb=lambda wildcards, attempt: min(1000 * attempt, 4000),

@@ -80,41 +80,69 @@ def rows_of(path):
 
 
 def result_bytes(results):
-    """Every result file but the manifest, which holds paths and the layout."""
+    """Every current result file but the manifest, which holds paths and the layout."""
     paths = (path for path in results.rglob("*") if path.is_file() and path.name != "manifest.json")
     named = {path.relative_to(results): path for path in paths}
-    return {
-        str(name): path.read_bytes() for name, path in named.items() if not any(part[0] == "." for part in name.parts)
-    }
+    shown = (name for name in named if name.parts[0] != "superseded" and not any(part[0] == "." for part in name.parts))
+    return {str(name): named[name].read_bytes() for name in shown}
 
 
 def run_jobs(**config):
     """Every job of a plan in this process, which is many times faster than Snakemake. Returns the results' bytes."""
-    from metashard.workflow import jobs, planning
+    from metashard.workflow import planning
 
     planning._plan.cache_clear()
-    plan = planning.make_plan({key: str(value) if isinstance(value, Path) else value for key, value in config.items()})
-    if build := plan.build:
-        for batch in build.batches:
-            jobs.pack(plan, build, batch)
-        jobs.catalog(plan, build)
-        for shard in range(build.shards):
-            jobs.index(plan, build, shard)
-        for level, node in _merges(build.mask_tree):
-            jobs.unite_masks(plan, build, level, node)
-        jobs.publish(plan, build)
-    if not (run := plan.run):
-        return {}
-    for key, sample in run.samples.items():
-        jobs.split(plan, run, key, sample.threads)
-        for chunk in range(sample.chunks):
-            for shard in range(len(run.shard_bytes)):
-                jobs.query(plan, run, key, chunk, shard, sample.threads)
-            for level, node in _merges(run.hit_tree):
-                jobs.merge(plan, run, key, chunk, level, node, sample.threads)
-        jobs.profile(plan, run, key, sample.threads)
-    jobs.gather(plan, run)
-    return result_bytes(run.results)
+    plan = planning.make_plan(config)
+    if plan.build:
+        _build(plan, plan.build)
+    if plan.run:
+        _run(plan, plan.run)
+    return result_bytes(plan.run.results) if plan.run else {}
+
+
+def _build(plan, build):
+    from metashard.jobs import database as jobs
+
+    packed, recipe = list(map(build.packed, build.batches)), build.recipe
+    for key, batch in build.batches.items():
+        jobs.pack(batch.references, plan.settings, build.packed(key), build.repeats(key), build.annotation(key))
+    jobs.catalog(recipe, plan.settings, packed, build.catalog)
+    for number, shard in enumerate(build.shards):
+        jobs.index(plan.settings, number, build.catalog, packed, shard)
+    for level, node in _merges(build.mask_tree):
+        jobs.unite_masks(recipe.key, build.masks_below(level, node), build.mask(level, node))
+    mask = build.mask(build.mask_tree.height, 0)
+    jobs.publish(plan.database, recipe.base, recipe.base_key, build.catalog, build.shards, mask, build.done)
+
+
+def _run(plan, run):
+    from metashard.jobs import classify, profile, results
+    from metashard.workflow import lifecycle
+
+    about = plan.database, plan.settings
+    samples = [entry.sample for entry in run.samples.values()]
+    results.claim(run.key, plan.config, samples, run.claimed, plan.required_id, run.draft)
+    for batch in run.classify_batches:
+        files = [*map(run.names, batch.ids)], [*map(run.selection, batch.ids)], run.merged_hits(*batch.ids)
+        declared = [member.declared for member in batch.members]
+        classify.small_samples(batch.samples, declared, *about, run.parts, *files, batch.threads)
+    for batch in run.amplicon_batches:
+        profile.from_amplicons(batch.samples, *about, list(map(run.profile, batch.ids)))
+    batched = {id for batch in run.profile_batches for id in batch.ids}
+    for id, entry in run.samples.items():
+        if entry.is_amplicon:
+            continue
+        names, selection, threads = run.names(id), run.selection(id), entry.threads
+        if id not in batched:
+            chunks = [run.chunk(id, chunk) for chunk in range(entry.chunks)]
+            classify.split(entry.sample, entry.declared, *about, names, chunks, selection, threads)
+            for at, chunk in enumerate(chunks):
+                for part in range(run.parts):
+                    classify.query(*about, part, run.parts, selection, chunk, run.hits(id, at, 0, part), threads)
+                for node in _merges(run.hit_tree):
+                    classify.merge(*about, run.hits_below(id, at, *node), run.hits(id, at, *node), threads)
+        profile.from_hits([entry.sample], *about, [names], [selection], run.merged_hits(id), [run.profile(id)], threads)
+    lifecycle.write_results(plan, run, {})
 
 
 def _merges(tree):

@@ -1,7 +1,8 @@
 # Loads by itself and overrides --profile key by key: keep resources, cores and jobs out of it.
 keep-going: true
 rerun-incomplete: true
-# Inputs, parameters and stage versions are digested into each intermediate's path instead.
+# Inputs, parameters and the code are digested into each intermediate's path instead.
 rerun-triggers: [mtime]
+drop-metadata: true
 scheduler: greedy
 quiet: [host, reason]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-ERROR, WARNING = "metashard: error: ", "metashard: warning: "
+ERROR, WARNING, DONE = "metashard: error: ", "metashard: warning: ", "metashard: done: "
 
 
 class MetashardError(Exception):
@@ -39,5 +39,6 @@ def exit_on_error() -> Iterator[None]:
     try:
         yield
     except (MetashardError, OSError) as error:
-        report(describe(error))
+        for fault in error.args if isinstance(error, MetashardError) else [describe(error)]:
+            report(" ".join(fault.splitlines()))
         raise SystemExit(1) from None

@@ -1,4 +1,4 @@
-"""Atomic writes, and the identities of files and values."""
+"""Atomic writes, values as JSON, and the identities of files and values."""
 
 import hashlib
 import json
@@ -6,8 +6,11 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import fields, is_dataclass
+from functools import cache
 from pathlib import Path
-from typing import Any
+from types import UnionType
+from typing import Any, get_args, get_origin, get_type_hints
 
 import xxhash
 
@@ -40,6 +43,36 @@ def write_text(path: Path, text: str) -> None:
 
 def write_json(path: Path, value: Any) -> None:
     write_text(path, json.dumps(value, indent=1, ensure_ascii=False) + "\n")
+
+
+def to_json(value: Any) -> str:
+    """One line, also of paths and dataclasses."""
+
+    def plain(item: Any) -> Any:
+        return {field.name: getattr(item, field.name) for field in fields(item)} if is_dataclass(item) else str(item)
+
+    return json.dumps(value, default=plain)
+
+
+_type_hints = cache(get_type_hints)
+
+
+def from_json(kind: Any, value: Any) -> Any:
+    """What `to_json` was given, from its type and the parsed JSON."""
+    container, arguments = get_origin(kind), get_args(kind)
+    if value is None:
+        return None
+    if container is UnionType:  # X | None
+        return from_json(arguments[0], value)
+    if container is tuple and ... not in arguments:
+        return tuple(map(from_json, arguments, value))
+    if container in (list, tuple):
+        return container(from_json(arguments[0], item) for item in value)
+    if container is dict:
+        return {key: from_json(arguments[1], item) for key, item in value.items()}
+    if isinstance(kind, type) and is_dataclass(kind):
+        return kind(**{name: from_json(_type_hints(kind)[name], item) for name, item in value.items()})
+    return Path(value) if kind is Path else value
 
 
 def link_or_copy(source: Path, target: Path) -> None:

@@ -9,8 +9,9 @@ from typing import Any
 
 from metashard.bits.layout import MAX_WINDOW_KMERS, Sketch
 from metashard.errors import MetashardError
+from metashard.io.tables import parse_number
 from metashard.io.taxonomy import Taxonomy
-from metashard.workflow.paths import WORKFLOW
+from metashard.paths import WORKFLOW
 
 BUILD_KEYS = ("kmer_length", "sketch_size", "window_length", "max_locations", "max_genomes_per_species")
 PATH_KEYS = (
@@ -26,6 +27,8 @@ PATH_KEYS = (
     "calibration",
     "lab_logo",
 )
+_TAXON_KEYS = ("targets", "host", "share_within")
+_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,7 @@ class Settings:
     share_within: str | None
     host: list[str]
     primers: str | None
+    screen_above_mbp: int
 
     @classmethod
     def from_config(cls, config: Mapping[str, Any]) -> "Settings":
@@ -93,11 +97,7 @@ def complete(given: Mapping[str, Any]) -> dict[str, Any]:
             raise MetashardError(f"unknown setting {key!r}; did you mean {nearest!r}?")
         if value is None:
             continue
-        if isinstance(value, float) and math.isnan(value):  # it would pass every bound
-            raise MetashardError(f"setting {key}: must be a number")
-        config[key] = _as_typed(value, rules[key]["type"])
-        if rules[key].get("items", {}).get("type") == "number":
-            config[key] = list(map(float, config[key]))
+        config[key] = _converted(key, value, rules[key])
         if error := jsonschema.exceptions.best_match(
             jsonschema.Draft202012Validator(rules[key]).iter_errors(config[key])
         ):
@@ -112,11 +112,25 @@ def complete(given: Mapping[str, Any]) -> dict[str, Any]:
     return config
 
 
-def _as_typed(value: Any, kind: str) -> Any:
-    """A taxon or a folder may be all digits, and a list may be typed as `9796,9793`."""
-    if kind == "array":
+def _converted(key: str, value: Any, rule: Mapping[str, Any]) -> Any:
+    """The value that was meant: `2%` or `1e-2` for a number, `9796,9793` for a list. The schema refuses the rest."""
+    if rule["type"] == "array" and not isinstance(value, dict):
         items = value if isinstance(value, list | tuple) else str(value).split(",")
-        return [text for item in items if (text := str(item).strip())]
-    if kind == "integer" and isinstance(value, float) and value.is_integer():
-        return int(value)
-    return str(value) if kind == "string" and not isinstance(value, bool | list | dict) else value
+        return [_converted(key, item, rule["items"]) for item in items if item not in (None, "")]
+    if isinstance(value, list | tuple | dict):
+        raise MetashardError(f"setting {key}: holds a list or a mapping where a single value belongs")
+    if rule["type"] == "boolean":
+        return _BOOLEANS.get(str(value).lower(), value)
+    if rule["type"] == "string":
+        # YAML has made 1.1 of 1.10 and 8 of 010, so only a taxid is safe.
+        if isinstance(value, float | bool) or (isinstance(value, int) and key not in _TAXON_KEYS):
+            raise MetashardError(f"setting {key}: YAML made {value} of it; put it in quotes to keep it as typed")
+        return str(value) if key in PATH_KEYS else str(value).strip()
+    number = parse_number(value.strip()) if isinstance(value, str) else value
+    if number is None or (rule["type"] == "integer" and isinstance(value, str) and set(value) & set(",%")):
+        return value  # 8,000 is not 8
+    if isinstance(number, float) and not math.isfinite(number):  # NaN would pass every bound
+        raise MetashardError(f"setting {key}: must be a number")
+    if rule["type"] == "integer":
+        return int(number) if isinstance(number, float) and number.is_integer() else number
+    return float(number) if type(number) is int else number

@@ -41,7 +41,7 @@ def take_memory():
     del ballast
 
 
-if "metashard.workflow.jobs" in sys.orig_argv:
-    job = " ".join(sys.orig_argv[sys.orig_argv.index("metashard.workflow.jobs") + 2 :])
+if "metashard.jobs" in sys.orig_argv:
+    job = " ".join(sys.orig_argv[sys.orig_argv.index("metashard.jobs") + 1 :]).partition(".")[2]
     if re.match(os.environ["FAULT_JOB"], job):
         globals()[os.environ["FAULT"]]()

@@ -1,7 +1,6 @@
 """Small databases, built by the pipeline's jobs in this process."""
 
-from metashard.workflow import jobs
-from metashard.workflow.planning import make_plan
+from pipeline import run_jobs
 
 RANKS = ("superkingdom", "class", "family", "genus", "species")
 
@@ -34,10 +33,5 @@ def write_references(folder, genomes):
 
 def build_database(folder, genomes, **settings):
     folder.mkdir(exist_ok=True)
-    plan = make_plan(write_references(folder, genomes) | {"database": folder / "database"} | settings)
-    plan.freeze()
-    (batch,) = plan.build.batches
-    shards = [("index", str(shard)) for shard in range(plan.build.shards)]
-    for job in [("pack", batch), ("catalog",), *shards, ("publish",)]:
-        jobs.main(str(plan.file), *job)
+    run_jobs(**write_references(folder, genomes), database=folder / "database", **settings)
     return folder / "database"

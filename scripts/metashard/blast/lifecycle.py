@@ -14,8 +14,8 @@ from metashard.blast.programs import find_program
 from metashard.blast.proteomes import read_proteome
 from metashard.blast.splits import stage
 from metashard.errors import MetashardError
+from metashard.paths import WORK
 from metashard.workflow import locks
-from metashard.workflow.paths import WORK
 
 # Reading this much takes less time than starting Snakemake, whose report of a failed job buries the cause.
 _STAGED_EARLY_BYTES = 8_000_000

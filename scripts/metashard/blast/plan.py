@@ -20,7 +20,7 @@ from metashard.blast.proteomes import proteome_name
 from metashard.blast.reciprocal import Hit
 from metashard.errors import MetashardError
 from metashard.files import key_of, stamp
-from metashard.workflow.paths import WORK, output_folder
+from metashard.paths import WORK, absolute, output_folder
 
 STAGE_VERSION = 1  # raise it when a job would write something else from the same inputs
 
@@ -72,7 +72,7 @@ def make_plan(config: Mapping[str, Any]) -> Plan:
         raise MetashardError("config: both `blast` and `rbh` are given; run them one after the other")
     command = "blast" if "blast" in config else "rbh"
     section = _checked_section(command, config[command])
-    results = output_folder(str(config.get("results", "results")))
+    results = output_folder(absolute(config.get("results", "results")))
     return _plan_blast(section, results) if command == "blast" else _plan_rbh(section, results)
 
 

@@ -8,8 +8,8 @@ from metashard.blast.lifecycle import check_before_launch
 from metashard.blast.options import parse_options
 from metashard.blast.plan import BLAST_SPLITS, TARGET, make_plan
 from metashard.blast.programs import ALPHABETS
+from metashard.paths import WORK, absolute, output_folder
 from metashard.workflow.launcher import add_engine_arguments, launch
-from metashard.workflow.paths import output_folder
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,8 +29,8 @@ def run(arguments: argparse.Namespace) -> None:
     # The workflow runs in another folder.
     section |= {key: os.path.abspath(os.path.expanduser(getattr(arguments, key))) for key in ("query", "subject")}
     section["options"] = shlex.join(parse_options(arguments.options)[0])
-    results = output_folder(arguments.results)
+    results = output_folder(absolute(arguments.results))
     config = {"blast": section, "results": str(results)}
     check_before_launch(make_plan(config))
     arguments.snakemake_arguments.insert(0, TARGET)
-    launch(config, results, arguments)
+    launch(config, results / WORK, arguments)

@@ -8,9 +8,15 @@ from metashard.cli.options import add_folder_argument, chosen_folder
 from metashard.errors import MetashardError
 from metashard.files import PARTIAL_SUFFIX
 from metashard.index.manifest import MANIFEST, Manifest
-from metashard.results import layout
+from metashard.io.store import Store
+from metashard.paths import WORK
 from metashard.workflow import locks
-from metashard.workflow.paths import WORK
+
+_KEY = "[0-9a-f]" * 16
+_KEPT = ("locks", "claim.json", "runs", "profiles")
+# Release 1 kept these directly in .work.
+_RELEASE_1 = "reads", "hits", "profiles", "receipts", "logs", "blast", "packed", "annotations", "shards", _KEY
+_RELEASE_1_STATE = ".snakemake", "config.json", "plan.pickle", "lock"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,16 +25,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     folder = chosen_folder(arguments) or Path("results")
-    work = folder / WORK
-    if not work.is_dir():
+    work, doomed = folder / WORK, []
+    if all((work.parent / name).exists() for name in ("lock", "plan.pickle")):
+        doomed += [path for name in (*_RELEASE_1, *_RELEASE_1_STATE) for path in work.parent.glob(name)]
+    elif not work.is_dir():
         raise MetashardError(f"{folder}: no intermediates here; name a results or database folder")
     locks.hold(work)
-    # The published profiles are small, and spare a later run their samples.
-    published = {layout.read_origin(marker.parent)[0] for marker in folder.glob(f"samples/*/{layout.ORIGIN}")}
-    doomed = [path for path in work.iterdir() if path.name not in ("lock", "profiles", "receipts")]
-    doomed += [path for path in work.glob("profiles/*") if path.name not in published]
+    doomed += [path for path in work.iterdir() if path.name not in _KEPT]
+    # The last run's profiles take little room, as the results link to their reads, and spare a later run their samples.
+    in_use = {name for path in work.glob("runs/*/verdicts") for name in Store(path, "verdicts").notes["profiles"]}
+    doomed += [path for path in work.glob("profiles/*") if path.name not in in_use]
     if (folder / MANIFEST).exists():
         doomed += Manifest.of(folder).strays(folder)
+    doomed += [
+        path
+        for place in ("", "shards/", "masks/", "annotations/")
+        for path in folder.glob(f"{place}.{_KEY}{PARTIAL_SUFFIX}")
+    ]
     freed = 0
     for path in doomed:
         freed += sum(file.stat().st_size for file in (path, *path.rglob("*")) if file.is_file())
@@ -36,7 +49,4 @@ def run(arguments: argparse.Namespace) -> None:
             shutil.rmtree(path)
         else:
             path.unlink()
-    for path in list(folder.rglob(f".{'[0-9a-f]' * 16}{PARTIAL_SUFFIX}")):  # of killed jobs
-        freed += path.stat().st_size
-        path.unlink()
     print(f"{folder}: removed {freed / 1e6:,.1f} MB of intermediates")

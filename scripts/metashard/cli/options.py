@@ -1,14 +1,16 @@
 """The flags that `run`, `build` and `check` share. Each is the config key of the same name."""
 
 import argparse
+import re
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import yaml
 
 from metashard.errors import MetashardError
 from metashard.settings import packaged
 
+MAX_CONFIG_BYTES = 250_000
 DATABASE_FLAGS = {
     "references": ("TABLE", "genomes: path, taxid"),
     "taxonomy": ("PATH", "NCBI's dump, as a folder or taxdump.tar.gz, or GTDB's table"),
@@ -37,9 +39,7 @@ def add_config_arguments(parser: argparse.ArgumentParser, flags: dict[str, tuple
 
 
 def given_config(arguments: argparse.Namespace) -> dict[str, Any]:
-    config = _parse(arguments.configfile.read_bytes(), str(arguments.configfile)) if arguments.configfile else None
-    if not isinstance(config := config or {}, dict):
-        raise MetashardError(f"{arguments.configfile}: not a list of settings; write one `key: value` a line")
+    config = _read_config(arguments.configfile) if arguments.configfile else {}
     rules = packaged("config.schema.yaml")["properties"]
     for setting in arguments.set:
         key, equals, value = (part.strip() for part in setting.partition("="))
@@ -52,10 +52,29 @@ def given_config(arguments: argparse.Namespace) -> dict[str, Any]:
     }
 
 
+def _read_config(path: Path) -> dict[str, Any]:
+    with path.open("rb") as file:
+        text = file.read(MAX_CONFIG_BYTES + 1)
+    if len(text) > MAX_CONFIG_BYTES:
+        raise MetashardError(f"{path}: over {MAX_CONFIG_BYTES:,} bytes, which no config file is; name the right file")
+    if not isinstance(config := _parse(text, str(path)) or {}, dict):
+        raise MetashardError(f"{path}: not a list of settings; write one `key: value` a line")
+    return config
+
+
+class _AsTyped(yaml.SafeLoader):
+    """Leaves values as text, for each setting's own type to convert. YAML would make 1.1 of `results: 1.10`."""
+
+    yaml_implicit_resolvers: ClassVar[dict] = {}  # type: ignore[misc]
+
+
+_AsTyped.add_implicit_resolver("tag:yaml.org,2002:null", re.compile("(~|null|Null|NULL|)$"), None)
+
+
 def _parse(text: bytes, source: str) -> Any:
     try:
-        return yaml.safe_load(text)
-    except yaml.YAMLError as error:
+        return yaml.load(text, _AsTyped)
+    except (yaml.YAMLError, RecursionError) as error:
         raise MetashardError(f"{source}: not valid YAML: {' '.join(str(error).split())}") from None
 
 

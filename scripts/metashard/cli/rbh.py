@@ -5,8 +5,8 @@ import os
 
 from metashard.blast.lifecycle import check_before_launch
 from metashard.blast.plan import TARGET, make_plan
+from metashard.paths import WORK, absolute, output_folder
 from metashard.workflow.launcher import add_engine_arguments, launch
-from metashard.workflow.paths import output_folder
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,9 +21,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     proteomes = [os.path.abspath(os.path.expanduser(path)) for path in arguments.proteomes]
-    results = output_folder(arguments.results)
+    results = output_folder(absolute(arguments.results))
     section = {"proteomes": proteomes, "splits": arguments.splits, "evalue": arguments.evalue}
     config = {"rbh": section, "results": str(results)}
     check_before_launch(make_plan(config))
     arguments.snakemake_arguments.insert(0, TARGET)
-    launch(config, results, arguments)
+    launch(config, results / WORK, arguments)

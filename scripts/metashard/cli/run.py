@@ -2,7 +2,6 @@
 
 import argparse
 import sys
-from functools import partial
 from typing import Any, NoReturn
 
 from metashard.cli.options import RUN_FLAGS, add_config_arguments, given_config
@@ -30,13 +29,14 @@ def run_workflow(config: dict[str, Any], arguments: argparse.Namespace) -> None:
     if plan.build or plan.run:
         lifecycle.hold_folders(plan)
     if arguments.snakemake_arguments:  # they may ask for anything, so Snakemake speaks for itself
-        launch(config, plan.work.parent, arguments)
-    if all(path.exists() for path in plan.targets):
+        launch(config, plan.work, arguments)
+    if lifecycle.is_finished(plan):
         print("Nothing to be done: everything is up to date.")
     else:
         lifecycle.start(plan)
-        complaint = launch_quietly(config, plan.work.parent, arguments, partial(job_logs.job_name, plan))
-        if complaint is not None:
+        if plan.run:  # all result files are written again, as Snakemake would not notice a missing depth track
+            plan.run.draft.unlink(missing_ok=True)
+        if (complaint := launch_quietly(config, plan.work, arguments)) is not None:
             _exit_with_cause(plan, complaint)
     lifecycle.succeed(plan).say()
 
@@ -44,7 +44,7 @@ def run_workflow(config: dict[str, Any], arguments: argparse.Namespace) -> None:
 def _exit_with_cause(plan: Plan, complaint: str) -> NoReturn:
     words = lifecycle.fail(plan)
     if not words.errors:
-        if not (cause := job_logs.full_disk(plan.work) or job_logs.full_disk(plan.database)):
+        if not (cause := job_logs.full_disk(plan.work) or job_logs.full_disk(plan.database.folder)):
             sys.stderr.write(complaint)
         words.errors.append(cause or "Snakemake stopped for the reason above; the same command resumes the run")
     words.say()

@@ -3,17 +3,15 @@
 import json
 import platform
 from collections.abc import Mapping
-from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from metashard.errors import MetashardError, warn
-from metashard.files import file_digest, write_json
+from metashard.files import file_digest, from_json, to_json
 from metashard.index.manifest import MANIFEST as DATABASE_MANIFEST
-from metashard.io.entries import Lane, Sample
-from metashard.model.result import Profile
-from metashard.results.layout import MANIFEST, PROFILE
+from metashard.io.entries import Sample
+from metashard.results.layout import MANIFEST
 from metashard.version import __version__
 
 FORMAT_VERSION = 1
@@ -25,30 +23,14 @@ def versions() -> dict[str, str]:
     return {"metashard": __version__, "python": platform.python_version(), **libraries}
 
 
-def write(
-    results: Path,
-    config: Mapping[str, Any],
-    database_id: str,
-    samples: list[Sample],
-    inputs: Mapping[str, str],
-    outputs: Mapping[str, str],
-    failures: Mapping[str, str],
-) -> None:
-    about = {"format_version": FORMAT_VERSION, "versions": versions(), "database_id": database_id, "config": config}
-    about |= {"samples": list(map(_sample_fields, samples)), "failed": failures}
-    write_json(results / MANIFEST, about | {"digest": "xxh3-128", "inputs": inputs, "outputs": outputs})
-
-
-def _sample_fields(sample: Sample) -> dict[str, Any]:
-    lanes = [{name: path and str(path) for name, path in asdict(lane).items()} for lane in sample.lanes]
-    return asdict(sample) | {"lanes": lanes}
+def draft(run_key: str, config: Mapping[str, Any], database_id: str, samples: list[Sample]) -> dict[str, Any]:
+    """What is known before the results. A finished manifest adds `failed`, `inputs` and `outputs`."""
+    about = {"format_version": FORMAT_VERSION, "versions": versions(), "run": run_key, "database_id": database_id}
+    return about | {"config": config, "samples": json.loads(to_json(samples)), "digest": "xxh3-128"}
 
 
 def samples_of(record: Mapping[str, Any]) -> list[Sample]:
-    def lane(paths: dict[str, Any]) -> Lane:
-        return Lane(**{name: path and Path(path) for name, path in paths.items()})
-
-    return [Sample(**fields | {"lanes": tuple(map(lane, fields["lanes"]))}) for fields in record["samples"]]
+    return from_json(list[Sample], record["samples"])
 
 
 def read(path: Path) -> dict[str, Any]:
@@ -65,18 +47,22 @@ def read(path: Path) -> dict[str, Any]:
     raise MetashardError(f"{path}: not the manifest of a metashard run, or damaged")
 
 
-def database_id(results: Path) -> str | None:
-    """Of the results in a folder. A run that failed may have left samples without a manifest."""
-    if (results / MANIFEST).exists():
-        return read(results)["database_id"]
-    return next((Profile.load(path).database_id for path in results.glob(f"samples/*/{PROFILE}")), None)
+def in_folder(results: Path) -> dict[str, Any]:
+    """Empty if no run has finished there."""
+    return read(results) if (results / MANIFEST).exists() else {}
+
+
+def is_whole(results: Path, record: Mapping[str, Any]) -> bool:
+    return not record["failed"] and all((results / name).exists() for name in record["outputs"])
 
 
 def config_to_repeat(record: Mapping[str, Any], database: Any) -> dict[str, Any]:
     """A database that is still there is used as it is: its id vouches for the genomes."""
     config = record["config"]
     built = (Path(str(database or config["database"])).expanduser() / DATABASE_MANIFEST).exists()
-    dropped = (*_NOT_REPEATED, "references", "taxonomy") if built else _NOT_REPEATED
+    dropped = [*_NOT_REPEATED, *["references"] * built]
+    if built and not (config["taxonomy"] and Path(config["taxonomy"]).exists()):  # it still resolves declared names
+        dropped.append("taxonomy")
     return {key: value for key, value in config.items() if value is not None and key not in dropped}
 
 
@@ -86,7 +72,7 @@ def check_inputs(record: Mapping[str, Any], config: Mapping[str, Any]) -> None:
         raise MetashardError(f"{results}: holds the run to repeat; give another folder with --results")
     if (written_by := record["versions"]["metashard"]) != __version__:
         warn(f"{config['manifest']}: written by metashard {written_by}, so the results may differ")
-    for key in ("samples", "declared"):
+    for key in ("samples", "declared", "calibration", "lab_logo"):
         if config[key] != record["config"].get(key):
             raise MetashardError(f"{config['manifest']}: a repeated run reads its own {key}; leave that setting out")
     for name, digest in record["inputs"].items():

@@ -1,0 +1,5 @@
+"""Plans a run for the rules, and launches Snakemake."""
+
+from metashard.paths import WORKFLOW
+
+SNAKEFILE = str(WORKFLOW / "Snakefile")  # for another workflow's `module`

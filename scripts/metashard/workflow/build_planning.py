@@ -1,7 +1,6 @@
 """Compares the reference table with the database, and plans what must be built."""
 
 import math
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,25 +9,26 @@ from metashard.errors import MetashardError, warn
 from metashard.files import key_of
 from metashard.index import sources
 from metashard.index.manifest import MANIFEST, Manifest
-from metashard.index.shards import MAX_SHARD_BASES
-from metashard.io.entries import Reference
+from metashard.index.recipe import Recipe
+from metashard.io.entries import Reference, ReferenceFile
+from metashard.io.faults import check_each
 from metashard.io.genomes import estimate_bases, own_taxid
 from metashard.io.reference_table import read_references
 from metashard.io.taxonomy import Taxonomy
 from metashard.io.taxonomy_sources import load_taxonomy, taxonomy_files
+from metashard.paths import output_folder, source_key
 from metashard.settings import BUILD_KEYS, Settings
 from metashard.workflow import resources
-from metashard.workflow.paths import WORK
-from metashard.workflow.plan import Batch, BuildPlan
+from metashard.workflow.plan import BuildPlan, GenomeBatch
 
-BUILD_VERSION = 1  # raise it when the same inputs would give other files
-MAX_BATCH_GENOMES = 2000
+MAX_BATCH_GENOMES = 10_000
+_ROW_FIELDS = ("label", "max_divergence", "kind")  # that a row gives its genome
 _SKETCH_KEYS = tuple(key for key in BUILD_KEYS if key != "max_genomes_per_species")
 
 
 def existing_database(config: Mapping[str, Any]) -> tuple[Path, Manifest] | None:
     """The finished database that a run starts from."""
-    folder = Path(config["database"])
+    folder = output_folder(config["database"])
     if (folder / MANIFEST).exists() or not config["references"]:
         return folder, Manifest.of(folder)
     return (Path(config["from"]), Manifest.of(Path(config["from"]))) if config["from"] else None
@@ -38,7 +38,7 @@ def plan_build(
     config: Mapping[str, Any], settings: Settings, existing: tuple[Path, Manifest] | None
 ) -> BuildPlan | None:
     """None if the database already is what the table says."""
-    folder = Path(config["database"])
+    folder = output_folder(config["database"])
     if not config["taxonomy"]:
         raise MetashardError("references need a taxonomy; give NCBI's dump with --taxonomy")
     references = read_references(Path(config["references"]))
@@ -70,32 +70,27 @@ def plan_build(
     for reference, taxid, match in zip(references, taxids, matches):
         # A genome that was left out may be chosen now, and only its files hold its sequence.
         if old and match is not None and old.genomes[match].indexed:
-            kept.append((match, reference, taxid))
+            kept.append((match, {key: getattr(reference, key) for key in _ROW_FIELDS} | {"taxid": taxid}))
         else:
             new.append((reference, taxid))
     kept.sort(key=lambda row: row[0])
     batches = _batches(new, settings)
     bases = sum(sum(batch.bases) for batch in batches.values())
-    fitting = min(resources.bases_that_fit(config["memory_mb"], settings), 0.8 * MAX_SHARD_BASES)
+    fitting = min(resources.bases_that_fit(config["memory_mb"], settings), resources.MAX_SHARD_BASES)
     shards = (config["shards"] or max(math.ceil(bases / fitting), 1)) if new else 0
-    base_key = old.build if old else ""
-    rows = [(at, reference.label, reference.max_divergence, reference.kind, taxid) for at, reference, taxid in kept]
-    key = key_of(base_key, rows, list(batches), taxonomy.to_rows(), settings.build, shards, config["fan_in"])
-    return BuildPlan(
-        folder=folder,
-        key=key,
-        taxonomy=taxonomy,
-        taxonomy_source=sources.describe(dump),
-        batches=batches,
-        shards=shards,
-        fan_in=config["fan_in"],
-        replaces=replaces,
-        base=base,
-        base_key=base_key,
-        base_mask=base / old.mask if base and old else None,
-        kept=kept,
-        receipt=folder / WORK / key / f"published-{os.urandom(4).hex()}",
-    )
+    base_key, taxa = old.build if old else "", taxonomy.to_rows()
+    key = key_of(base_key, kept, list(batches), taxa, settings.build, shards, config["fan_in"])
+    new_taxids = [batch.taxids for batch in batches.values()]
+    planned = planned_bytes(base, old) if base and old else []
+    planned += [resources.shard_bytes(bases / max(shards, 1), settings)] * shards
+    recipe = Recipe(folder, key, taxa, sources.describe(dump), new_taxids, shards, planned, base, base_key, kept)
+    base_mask = base / old.mask if base and old else None
+    return BuildPlan(recipe, taxonomy, batches, config["fan_in"], replaces, base_mask)
+
+
+def planned_bytes(folder: Path, database: Manifest) -> list[int]:
+    """A plan goes by the guess from before the build, so that a cluster job that plans after it finds the same jobs."""
+    return list(database.planned_bytes) or [(folder / name).stat().st_size for name in database.shards]
 
 
 def changed_parameter(old: Manifest, settings: Settings, keys: tuple[str, ...] = BUILD_KEYS) -> str | None:
@@ -107,9 +102,7 @@ def _change(references: list[Reference], matches: list[int | None], old: Manifes
     for reference, match in zip(references, matches):
         if match is None:
             return f"{reference.files[0].path} is new or changed"
-        if any(
-            getattr(old.genomes[match], key) != getattr(reference, key) for key in ("label", "max_divergence", "kind")
-        ):
+        if any(getattr(old.genomes[match], key) != getattr(reference, key) for key in _ROW_FIELDS):
             return f"the row of {reference.files[0].path} has changed"
     return _obstacle_to_reuse(matches, old, settings) or changed_parameter(old, settings)
 
@@ -122,32 +115,36 @@ def _obstacle_to_reuse(matches: list[int | None], old: Manifest, settings: Setti
 
 
 def _resolve_taxa(references: list[Reference], source: Path) -> tuple[Taxonomy, list[int]]:
-    typed = [reference.taxon or own_taxid(reference.files[0].path) for reference in references]
+    typed = check_each(lambda reference: reference.taxon or own_taxid(reference.files[0].path), references)
     taxonomy, taxids = load_taxonomy(source, typed)
     return taxonomy, [taxids[text] for text in typed]
 
 
-def _batches(new: list[tuple[Reference, int]], settings: Settings) -> dict[str, Batch]:
+def _bases_of(file: ReferenceFile) -> int:
+    return file.byte_range[1] - file.byte_range[0] if file.byte_range else estimate_bases(file.path)
+
+
+def _batches(new: list[tuple[Reference, int]], settings: Settings) -> dict[str, GenomeBatch]:
     """Few jobs, yet enough to keep a machine's cores busy."""
     new = sorted(new, key=lambda row: str(row[0].files[0].path))
-    sizes = [sum(estimate_bases(file.path) for file in reference.files) for reference, _ in new]
+    sizes = [sum(map(_bases_of, reference.files)) for reference, _ in new]
     limit = min(max(sum(sizes) // 4, 30_000_000), 1_000_000_000)
-    batches: list[Batch] = []
+    batches: list[GenomeBatch] = []
     filled = 0
     for (reference, taxid), bases in zip(new, sizes):
         if not batches or filled + bases // 2 > limit or len(batches[-1].references) == MAX_BATCH_GENOMES:
-            batches.append(Batch([], [], []))
+            batches.append(GenomeBatch([], [], []))
             filled = 0
         batches[-1].references.append(reference)
         batches[-1].taxids.append(taxid)
         batches[-1].bases.append(bases)
         filled += bases
 
-    def key(batch: Batch) -> str:
+    def key(batch: GenomeBatch) -> str:
         rows = [
-            (sources.stamp_of(sources.files_of(row)), row.taxon, row.label, row.max_divergence, row.kind)
+            (sources.stamp_of_reference(row), row.taxon, row.label, row.max_divergence, row.kind)
             for row in batch.references
         ]
-        return key_of(BUILD_VERSION, settings.build, rows, batch.taxids)
+        return key_of(source_key(), settings.build, rows, batch.taxids)
 
     return {key(batch): batch for batch in batches}

@@ -2,29 +2,29 @@
 
 import re
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
 
-from metashard.errors import ERROR, WARNING
-from metashard.workflow.plan import Plan
+from metashard.errors import DONE, ERROR, WARNING
 
-DONE = "metashard: done: "
+INTERRUPTED = "interrupted; the same command resumes the run"
 _FULL_DISK_BYTES = 1 << 20
 
 
-def job_name(plan: Plan, log: Path) -> str:
+def job_name(log: Path) -> str:
     """Such as `query chunk0 shard1 of beef`."""
-    name = re.sub("-[0-9a-f]{16}$", "", log.stem).replace("-", " ")
-    entry = plan.run.samples.get(log.parent.name) if plan.run else None
-    return f"{name} of {entry.sample.name}" if entry else name
+    job, sample = (re.sub("-[0-9a-f]{16}$", "", part) for part in (log.stem, log.parent.name))
+    return job.replace("-", " ") + f" of {sample}" * (log.parent.parent.name == "logs")
 
 
-def warnings(plan: Plan) -> list[str]:
-    return list(dict.fromkeys(line for log in _logs(plan) for line in _marked(_lines(log), WARNING)))
+def warnings(logs: Iterable[Path]) -> list[str]:
+    return list(dict.fromkeys(line for log in logs for line in _marked(_lines(log), WARNING)))
 
 
-def errors(plan: Plan) -> dict[Path, str]:
-    """One line for each job that started and did not succeed."""
-    return {log: _cause(plan, log, lines) for log in _logs(plan) if not _marked(lines := _lines(log), DONE)}
+def errors(logs: Iterable[Path]) -> dict[Path, list[str]]:
+    """For each job that started and did not succeed."""
+    unfinished = {log: lines for log in logs if not _marked(lines := _lines(log), DONE)}
+    return {log: _marked(lines, ERROR) or [_cause(log, lines)] for log, lines in unfinished.items()}
 
 
 def full_disk(folder: Path) -> str | None:
@@ -33,23 +33,14 @@ def full_disk(folder: Path) -> str | None:
     return f"{folder}: No space left on device" if is_full else None
 
 
-def _cause(plan: Plan, log: Path, lines: list[str]) -> str:
-    if reported := _marked(lines, ERROR):
-        return reported[-1]
+def _cause(log: Path, lines: list[str]) -> str:
     if "KeyboardInterrupt" in lines:
-        return "interrupted; the same command resumes the run"
+        return INTERRUPTED
     if crash := _marked(lines, "Fatal Python error: ") or (_marked(lines, "Traceback ") and lines):
         ending = f"crashed ({crash[-1]})"
     else:
         ending = "was killed, perhaps for lack of memory or time"
-    return full_disk(log.parent) or f"the job {job_name(plan, log)} {ending}; its log is {log}"
-
-
-def _logs(plan: Plan) -> list[Path]:
-    folders = [plan.build.work / "logs"] if plan.build else []
-    if plan.run:
-        folders += [plan.run.work / "logs" / name for name in (*plan.run.samples, "run")]
-    return [log for folder in folders for log in sorted(folder.glob("*.log"))]
+    return full_disk(log.parent) or f"the job {job_name(log)} {ending}; its log is {log}"
 
 
 def _lines(log: Path) -> list[str]:

@@ -1,15 +1,17 @@
-"""What happens around the jobs: locks, the withdrawal of outdated results, and the last words of a run."""
+"""What happens around the jobs: the lock, the results of a run that failed in part, and the last words."""
 
 import atexit
 import shutil
 import sys
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from metashard.errors import MetashardError, describe, exit_on_error, report, warn
 from metashard.index.manifest import MANIFEST, Manifest
+from metashard.jobs.common import stored
+from metashard.paths import WORK
 from metashard.results import console, layout, manifest
 from metashard.workflow import job_logs, locks
-from metashard.workflow.paths import WORK
 from metashard.workflow.plan import Plan, RunPlan
 
 
@@ -36,75 +38,84 @@ class LastWords:
 def hold_folders(plan: Plan) -> None:
     locks.hold(plan.work)
     if plan.build:
-        locks.hold(plan.database / WORK)
+        locks.hold(plan.database.folder / WORK)
+
+
+def is_finished(plan: Plan) -> bool:
+    if plan.build or not plan.run:
+        return not plan.build
+    record = manifest.in_folder(plan.run.results)
+    return record.get("run") == plan.run.key and manifest.is_whole(plan.run.results, record)
 
 
 def start(plan: Plan) -> None:
     with exit_on_error():
         hold_folders(plan)
-        finished = Manifest.of(plan.database) if (plan.database / MANIFEST).exists() else None
-        if (finished and finished.build) != (plan.build.replaces if plan.build else plan.database_key):
-            raise MetashardError(f"{plan.database}: changed while the run was planned; run the command again")
-        plan.freeze()
-        for log in job_logs.errors(plan):  # of an earlier attempt
+        folder = plan.database.folder
+        finished = Manifest.of(folder).build if (folder / MANIFEST).exists() else None
+        if finished != (plan.build.replaces if plan.build else plan.database.build):
+            raise MetashardError(f"{folder}: changed while the run was planned; run the command again")
+        if plan.run:
+            shutil.rmtree(plan.run.log("").parent, ignore_errors=True)
+        for log in job_logs.errors(_logs(plan)):  # of an earlier attempt at the build
             log.unlink()
-        if finished and not plan.build:
-            admit_database(plan, finished.id)
-        elif plan.run and not manifest.database_id(plan.run.results):
-            _withdraw_outdated(plan.run)
-
-
-def admit_database(plan: Plan, database_id: str) -> None:
-    """Once the database's id is known, make way for its results. Those of another database are kept."""
-    if plan.required_id:
-        manifest.require_database(database_id, plan.required_id, plan.config)
-    if plan.run:
-        results, earlier = plan.run.results, manifest.database_id(plan.run.results)
-        if earlier and earlier != database_id:
-            if not plan.config["update"]:
-                manifest.require_database(database_id, earlier, plan.config | {"manifest": None})
-            kept = layout.set_aside(results, earlier)
-            warn(f"{results} held results of database {earlier}; they are now in {kept}")
-        _withdraw_outdated(plan.run)
-
-
-def _withdraw_outdated(run: RunPlan) -> None:
-    """So that a run which fails leaves no older results that look like its own."""
-    if not run.receipt.exists():
-        shutil.rmtree(run.receipt.parent, ignore_errors=True)
-        layout.withdraw(run.results, {plan.sample.name: plan.origin for plan in run.samples.values()})
 
 
 def succeed(plan: Plan) -> LastWords:
     with exit_on_error():
-        if plan.run and not plan.run.receipt.exists():  # Snakemake was asked for less, as with --until
-            return LastWords(job_logs.warnings(plan), "")
-        if plan.run:
-            return LastWords(job_logs.warnings(plan), console.describe_results(plan.run.results))
-        is_built = (plan.database / MANIFEST).exists()
-        return LastWords(job_logs.warnings(plan), console.describe_database(plan.database) if is_built else "")
+        summary = ""  # if Snakemake was asked for less, as with --until
+        if plan.run and manifest.in_folder(plan.run.results).get("run") == plan.run.key:
+            summary = console.describe_results(plan.run.results)
+        elif not plan.run and plan.database_done.exists():
+            summary = console.describe_database(plan.database.folder)
+        return LastWords(job_logs.warnings(_logs(plan)), summary)
 
 
 def fail(plan: Plan) -> LastWords:
-    """Publish the samples that succeeded, and collect the jobs' errors, which so far reached only their logs."""
-    errors = job_logs.errors(plan)
-    messages, summary = list(errors.values()), ""
-    if run := plan.run:
-        failures = {
-            entry.sample.name: next(
-                (error for log, error in errors.items() if log.parent.name == key),
-                f"the run ended before every job of {entry.sample.name} had started; run the command again",
-            )
-            for key, entry in run.samples.items()
-            if not all(path.exists() for path in run.gathered(key))
-        }
-        if 0 < len(failures) < len(run.samples) and all(path.exists() for path in plan.awaited_database):
-            from metashard.index.database import OpenDatabase
-            from metashard.results.gather import gather
-
-            try:
-                gather(plan, run, OpenDatabase(plan.database), failures)
+    """Collect the jobs' errors, which so far reached only their logs, and publish the samples that succeeded."""
+    errors = job_logs.errors(_logs(plan))
+    messages, summary = [line for lines in errors.values() for line in lines], ""
+    if (run := plan.run) and run.draft.exists() and job_logs.INTERRUPTED not in messages:
+        try:
+            if failures := _failures(run, errors):
+                write_results(plan, run, failures)
+                run.draft.unlink()  # the next run starts with its claim
                 summary = console.describe_results(run.results)
-            except (MetashardError, OSError) as error:
-                messages.append(describe(error))
-    return LastWords(job_logs.warnings(plan), summary, list(dict.fromkeys(messages)))
+        except (MetashardError, OSError) as error:
+            messages.append(describe(error))
+    return LastWords(job_logs.warnings(_logs(plan)), summary, list(dict.fromkeys(messages)))
+
+
+def write_results(plan: Plan, run: RunPlan, failures: dict[str, str]) -> None:
+    """The last three rules, in this process: Snakemake does not run them once a sample has failed."""
+    from metashard.jobs import report, results
+
+    ids = [id for name, id in run.id_of.items() if name not in failures]
+    profiles, listings = list(map(run.profile, ids)), list(map(run.listing_of, ids))
+    opinions = run.opinions(*ids)
+    report.summarise(plan.database, run.reporting, failures, run.draft, profiles, opinions, run.verdicts, run.listing())
+    report.samples(plan.database, run.draft, run.verdicts, profiles, listings)
+    results.finish(run.input_digests, run.draft, [run.listing(), *listings], run.results / layout.MANIFEST)
+
+
+def _failures(run: RunPlan, errors: dict[Path, list[str]]) -> dict[str, str]:
+    """By the sample's name. A stored failure is deleted, so that the next run tries that sample again."""
+    logged = {log.parent.name: " ".join(lines) for log, lines in errors.items()}
+    batches = *run.classify_batches, *run.profile_batches, *run.amplicon_batches
+    logged |= {id: logged[batch.label] for batch in batches if batch.label in logged for id in batch.ids}
+    failures = {}
+    for name, id in run.id_of.items():
+        try:
+            for path in (run.profile(id), *run.opinions(id)):
+                stored(path)
+        except FileNotFoundError:
+            failures[name] = logged.get(id, f"the run ended before the jobs of {name}; run the command again")
+        except MetashardError as error:
+            failures[name] = describe(error)
+            for path in (run.profile(id), run.names(id)):
+                path.unlink(missing_ok=True)
+    return failures
+
+
+def _logs(plan: Plan) -> list[Path]:
+    return [log for part in (plan.build, plan.run) if part for log in sorted(part.log("").parent.rglob("*.log"))]

@@ -1,31 +1,67 @@
-"""One live run per folder."""
+"""One live run per folder.
 
+`flock` is local to the node on several cluster file systems. So each run also leaves a file that names its host, and
+touches it while it lives. Whoever has written such a file and then finds a live one beside it gives way.
+"""
+
+import atexit
 import errno
 import fcntl
 import os
 import socket
+import threading
+import time
+from contextlib import suppress
 from pathlib import Path
 
 from metashard.errors import MetashardError
 
+HEARTBEAT_SECONDS = 10
+STALE_SECONDS = 120  # longer than NFS keeps a file's time in its cache
+
 _held: dict[Path, int] = {}
 
 
-def hold(folder: Path) -> None:
-    """Lock `folder` until this process ends. The kernel frees the lock only then, so it is never stale."""
-    folder = folder.resolve()
-    if folder in _held:
+def hold(work: Path) -> None:
+    """Lock a work folder until this process ends."""
+    if (work := work.resolve()) in _held:
         return
-    folder.mkdir(parents=True, exist_ok=True)
-    descriptor = os.open(folder / "lock", os.O_RDWR | os.O_CREAT, 0o666)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError as error:
-        owner = os.read(descriptor, 200).decode(errors="replace")
-        os.close(descriptor)
-        if error.errno in (errno.EAGAIN, errno.EACCES):
-            raise MetashardError(f"{folder.parent}: in use by another run ({owner}); wait for it to end") from None
-        raise MetashardError(f"{folder.parent}: this file system has no locks; use one that supports flock") from None
-    os.ftruncate(descriptor, 0)
-    os.write(descriptor, f"process {os.getpid()} on {socket.gethostname()}".encode())
-    _held[folder] = descriptor
+    (work / "locks").mkdir(parents=True, exist_ok=True)
+    mine = work / "locks" / f"process {os.getpid()} on {socket.gethostname()} ({os.urandom(4).hex()})"
+    descriptor = os.open(mine, os.O_RDWR | os.O_CREAT, 0o666)
+    with suppress(OSError):  # a file system without locks leaves it to the heartbeat
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+    now = os.fstat(descriptor).st_mtime  # by the file server's clock
+    for other in set(mine.parent.glob("process *")) - {mine}:
+        with suppress(FileNotFoundError):
+            if advice := _if_alive(other, now):
+                os.close(descriptor)
+                mine.unlink()
+                raise MetashardError(
+                    f"{work.parent.parent}: in use by another run ({other.name.split(' (')[0]}); {advice}"
+                )
+            other.unlink()
+    _held[work] = descriptor
+    atexit.register(mine.unlink, missing_ok=True)
+    threading.Thread(target=_beat, args=(descriptor,), daemon=True).start()
+
+
+def _if_alive(lock: Path, now: float) -> str | None:
+    """What to do about it. On this host the kernel knows at once whether its process has ended."""
+    with lock.open("rb") as file:
+        if f" on {socket.gethostname()} (" in lock.name:
+            try:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+                return None
+            except OSError as error:
+                if error.errno in (errno.EAGAIN, errno.EACCES):
+                    return "wait for it to end"
+        is_fresh = now - os.fstat(file.fileno()).st_mtime < STALE_SECONDS
+    return f"wait for it to end, or for {STALE_SECONDS} s if it was killed" if is_fresh else None
+
+
+def _beat(descriptor: int) -> None:
+    while True:
+        time.sleep(HEARTBEAT_SECONDS)
+        with suppress(OSError):
+            os.utime(descriptor)

@@ -5,12 +5,17 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from metashard.bits.layout import POSITION_BITS
+from metashard.classify.parts import JOINED_ABOVE_BYTES
 from metashard.settings import Settings
-from metashard.workflow.plan import BuildPlan, RunPlan
+from metashard.workflow.plan import BuildPlan, RunPlan, SampleBatch, SamplePlan
 
 CHUNK_BASES = 4_000_000_000  # querying so many outweighs loading a shard of the default size
 MAX_CHUNKS = 500
 MAX_THREADS = 8
+MAX_SHARD_BASES = 0.8 * 2**POSITION_BITS  # with a margin for a wrong guess
+SMALL_SAMPLE_BASES = 100_000_000  # its work takes about as long as its jobs would take to start
+MIN_BATCH_SAMPLES, BATCH_SAMPLES = 4, 16
 MAX_GROWTH = 4  # of memory and time, over retries
 _BASE_MB = 500  # the interpreter, Snakemake's own process on a cluster node, and the compiler on first use
 # Bytes for each base of a genome, and of a read
@@ -23,19 +28,25 @@ class Need(NamedTuple):
     cpu_seconds: float
 
 
+def in_turn(needs: list[Need]) -> Need:
+    return Need(max(need.memory_mb for need in needs), sum(need.cpu_seconds for need in needs))
+
+
 def memory_mb(need: Need) -> int:
     return math.ceil(_BASE_MB + need.memory_mb)
 
 
-def requested(need: Callable[[Any], Need]) -> dict[str, Callable[..., int]]:
+def requested(need: Need | Callable[[Any], Need]) -> dict[str, Callable[..., int]]:
     """Snakemake's resources. The time allows for a slow core and a busy file system."""
+
+    need_of = need if callable(need) else lambda wildcards: need
 
     def growth(attempt: int) -> int:
         return min(2 ** (attempt - 1), MAX_GROWTH)
 
     return {
-        "mem_mb": lambda wildcards, attempt: memory_mb(need(wildcards)) * growth(attempt),
-        "runtime": lambda wildcards, attempt: math.ceil(10 + 5 * need(wildcards).cpu_seconds / 60) * growth(attempt),
+        "mem_mb": lambda wildcards, attempt: memory_mb(need_of(wildcards)) * growth(attempt),
+        "runtime": lambda wildcards, attempt: math.ceil(10 + 5 * need_of(wildcards).cpu_seconds / 60) * growth(attempt),
     }
 
 
@@ -55,6 +66,15 @@ def shard_bytes(bases: float, settings: Settings) -> int:
     return round(bases * (0.25 + 10 * features))
 
 
+def bases_in(size: float, settings: Settings) -> int:
+    return round(size * 1e6 / shard_bytes(1e6, settings))
+
+
+def part_budget(memory_mb: int, settings: Settings) -> int:
+    """The bytes of index that a query job may join."""
+    return shard_bytes(min(bases_that_fit(memory_mb, settings), MAX_SHARD_BASES), settings)
+
+
 def bases_that_fit(memory_mb: int, settings: Settings) -> float:
     """Of one shard, while it is indexed, with a margin for guessing bases from file sizes."""
     return 0.9 * (memory_mb - _BASE_MB) * 1e6 / (shard_bytes(1e6, settings) / 1e6 + _MARKS_BYTES)
@@ -67,33 +87,63 @@ def pack(build: BuildPlan, batch: str, settings: Settings) -> Need:
 
 
 def index(build: BuildPlan, settings: Settings) -> Need:
-    bases = 1.1 * build.bases / max(build.shards, 1)
+    bases = 1.1 * build.bases / max(build.recipe.shards, 1)
     return Need((shard_bytes(bases, settings) + _MARKS_BYTES * bases) / 1e6, 14e-9 * bases)
 
 
-def split(run: RunPlan, sample: str) -> Need:
-    return Need(100 if run.samples[sample].sample.platform == "illumina" else 500, 10e-9 * run.samples[sample].bases)
+def split(run: RunPlan, entry: SamplePlan) -> Need:
+    """With the screen, which holds up to 2**27 of the reads' k-mers."""
+    screen_mb = min(entry.bases / 8, 2**27) * 24e-6 * (sum(run.shards.values()) > JOINED_ABOVE_BYTES)
+    return Need((100 if entry.sample.platform == "illumina" else 500) + screen_mb, 10e-9 * entry.bases)
 
 
-def query(run: RunPlan, sample: str, shard: int) -> Need:
-    plan, size = run.samples[sample], run.shard_bytes[shard]
-    return Need(1.1 * size / 1e6 + 30 * plan.threads, size / 500e6 + 8e-9 * plan.bases / plan.chunks)
+def query(run: RunPlan, entry: SamplePlan) -> Need:
+    size = run.part_bytes
+    return Need(1.1 * size / 1e6 + 30 * entry.threads, size / 500e6 + 8e-9 * entry.bases / entry.chunks)
 
 
-def merge(run: RunPlan, sample: str) -> Need:
-    plan = run.samples[sample]
-    return Need(10 * min(run.fan_in, 16) * plan.threads, 1e-9 * run.fan_in * plan.bases / plan.chunks)
+def merge(run: RunPlan, entry: SamplePlan) -> Need:
+    return Need(10 * min(run.fan_in, 16) * entry.threads, 1e-9 * run.fan_in * entry.bases / entry.chunks)
 
 
-def blast_database(run: RunPlan, shard: int) -> Need:
-    return Need(1.1 * run.shard_bytes[shard] / 1e6 + 200, 20e-9 * run.shard_bytes[shard])
+def classify_batch(run: RunPlan, batch: SampleBatch) -> Need:
+    return in_turn([need for entry in batch.members for need in (split(run, entry), *[query(run, entry)] * run.parts)])
 
 
-def confirm(run: RunPlan, sample: str) -> Need:
+def amplicon_batch(run: RunPlan, batch: SampleBatch) -> Need:
+    size = sum(run.shards.values())
+    return Need(200 + max(run.shards.values()) / 2e6, 3 + 5e-9 * size + 30e-9 * sum(one.bases for one in batch.members))
+
+
+def profile(run: RunPlan, entry: SamplePlan) -> Need:
+    return Need(200 + 50 * entry.threads + min(sum(run.shards.values()) / 50e6, 3000), 5e-9 * entry.bases)
+
+
+def report(run: RunPlan, entry: SamplePlan) -> Need:
+    return Need(100 + min(sum(run.shards.values()) / 200e6, 1000), 0.3 + 1e-9 * entry.bases)
+
+
+def blast_database(shard_bytes: int) -> Need:
+    return Need(1.1 * shard_bytes / 1e6 + 200, 20e-9 * shard_bytes)
+
+
+def confirm(run: RunPlan, entry: SamplePlan) -> Need:
     """BLAST maps its databases into memory, and the user's may be of any size."""
-    return Need(4000, 1800 + 20e-9 * run.samples[sample].bases + 10e-9 * sum(run.shard_bytes))
+    return Need(4000, 1800 + 20e-9 * entry.bases + 10e-9 * sum(run.shards.values()))
 
 
-def profile(run: RunPlan, sample: str) -> Need:
-    plan = run.samples[sample]
-    return Need(200 + 50 * plan.threads + min(sum(run.shard_bytes) / 50e6, 3000), 5e-9 * plan.bases)
+def of_run(run: RunPlan) -> list[Need]:
+    """Of each job that does not run on the submit host."""
+    needs = [classify_batch(run, batch) for batch in run.classify_batches]
+    needs += [in_turn([profile(run, entry) for entry in batch.members]) for batch in run.profile_batches]
+    needs += [in_turn([report(run, entry) for entry in batch.members]) for batch in run.report_batches]
+    needs += [amplicon_batch(run, batch) for batch in run.amplicon_batches]
+    profiled = {id for batch in run.profile_batches + run.amplicon_batches for id in batch.ids}
+    reported = {id for batch in run.report_batches for id in batch.ids}
+    for id, entry in run.samples.items():
+        if id not in profiled and not run.profile(id).exists():
+            of_chunk = [query(run, entry)] * run.parts
+            of_chunk += [merge(run, entry)] * sum(run.hit_tree.widths[1:])
+            needs += [split(run, entry), *of_chunk * entry.chunks, profile(run, entry)]
+        needs += [report(run, entry)] * (id not in reported)
+    return needs

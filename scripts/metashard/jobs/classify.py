@@ -1,0 +1,110 @@
+"""The jobs of rules/classify.smk: from reads to hit tables."""
+
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from metashard.classify.parts import no_hits, shards_of_part
+from metashard.io.entries import Sample
+from metashard.io.store import Block, Store, origin_of, write_store
+from metashard.jobs.common import DatabaseVersion, failure_stored_in, stored
+from metashard.screen.selection import Selection
+from metashard.settings import Settings
+from metashard.threads import ordered_map
+
+
+def split(
+    sample: Sample,
+    declared: list[int],
+    database: DatabaseVersion,
+    settings: Settings,
+    names: Path,
+    chunks: list[Path],
+    selection: Path,
+    threads: int,
+) -> None:
+    """And screen the database for the species in question."""
+    from metashard.reads.split import split_sample
+    from metashard.screen.sample import screen_stored
+
+    split_sample(sample, chunks, names, origin_of(names), settings.sketch, threads)
+    stores = [Store(chunk, "chunk") for chunk in chunks]
+    screen_stored(database.opened, sample, stored(names), stores, settings, declared, threads, selection)
+
+
+def query(
+    database: DatabaseVersion,
+    settings: Settings,
+    part: int,
+    parts: int,
+    selection: Path,
+    chunk: Path,
+    hits: Path,
+    threads: int,
+) -> None:
+    chosen, pieces = Selection.load(selection), Store(chunk, "chunk")
+    if not shards_of_part(chosen, part, parts):  # this needs neither numba nor the database
+        _write_table(hits, len(pieces), lambda at: no_hits(pieces.read(at, ("lengths",))), 1)
+        return
+    from metashard.classify.query import PartQuery
+
+    ask = PartQuery(database.opened, part, parts, settings.method, settings.kept_candidates, threads).of(chosen)
+    _write_table(hits, len(pieces), lambda at: ask(pieces[at]), threads)
+
+
+def merge(database: DatabaseVersion, settings: Settings, tables: list[Path], hits: Path, threads: int) -> None:
+    from metashard.classify.query import merge_blocks
+
+    stores, slots = list(map(stored, tables)), database.opened.slots(settings.method).slots
+
+    def merged(at: int) -> Block:
+        return merge_blocks((store[at] for store in stores), slots, settings.kept_candidates)
+
+    _write_table(hits, len(stores[0]), merged, threads)
+
+
+def small_samples(
+    samples: list[Sample],
+    declared: list[list[int]],
+    database: DatabaseVersion,
+    settings: Settings,
+    parts: int,
+    names: list[Path],
+    selections: list[Path],
+    hits: list[Path],
+    threads: int,
+) -> None:
+    """The three jobs above in one. Samples with the same selection share the loading of a shard."""
+    from metashard.classify.query import PartQuery, merge_blocks
+
+    opened, keep = database.opened, settings.kept_candidates
+    slots = opened.slots(settings.method).slots
+
+    def add_part(ask: Callable[[Block], Block], chunk: Path, earlier: list[Path], path: Path) -> None:
+        pieces, tables = Store(chunk, "chunk"), list(map(stored, earlier))
+
+        def merged(at: int) -> Block:
+            return merge_blocks([*(table[at] for table in tables), ask(pieces[at])], slots, keep)
+
+        _write_table(path, len(pieces), merged, threads)
+
+    hits[0].parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=hits[0].parent) as scratch:
+        chosen = {}
+        for at, sample in enumerate(samples):
+            with failure_stored_in(names[at], selections[at], hits[at]):
+                chunks = [Path(scratch, f"{at}.chunk")]
+                split(sample, declared[at], database, settings, names[at], chunks, selections[at], threads)
+                chosen[at] = Selection.load(selections[at])
+        for part in range(parts):
+            query = PartQuery(opened, part, parts, settings.method, keep, threads)
+            for at, selection in chosen.items():
+                so_far = Path(scratch, f"{at}.hits")
+                table = hits[at] if part == parts - 1 else so_far
+                add_part(query.of(selection), Path(scratch, f"{at}.chunk"), [so_far] * (part > 0), table)
+
+
+def _write_table(path: Path, blocks: int, block_at: Callable[[int], Block], threads: int) -> None:
+    with write_store(path, "hit table", origin_of(path)) as table:
+        for block in ordered_map(block_at, range(blocks), threads):
+            table.add(block)
