@@ -1,7 +1,7 @@
 """database.json: what a database holds, and the immutable files that hold it."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -46,6 +46,10 @@ class Genome:
         """How shards name it."""
         return key_of(self.content, self.source.taxon)
 
+    def to_json(self) -> dict[str, Any]:
+        """`asdict` would copy every value, which takes seconds for a barcode reference."""
+        return vars(self) | {"source": vars(self.source)}
+
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Genome":
         return cls(**{**fields, "source": Source(**fields["source"]), "annotation": tuple(fields["annotation"])})
@@ -81,8 +85,12 @@ class Manifest:
         stored = (path for pattern in _STORED_FILES for path in folder.glob(pattern))
         return [path for path in stored if str(path.relative_to(folder)) not in self.files]
 
+    def to_json(self) -> dict[str, Any]:
+        own = {name: getattr(self, name) for name in self.__dataclass_fields__}
+        return own | {"taxonomy_source": vars(self.taxonomy_source), "genomes": list(map(Genome.to_json, self.genomes))}
+
     def save(self, path: Path) -> None:
-        content = {"format_version": FORMAT_VERSION, "id": self.id, **asdict(self)}
+        content = {"format_version": FORMAT_VERSION, "id": self.id, **self.to_json()}
         write_text(path, json.dumps({**content, "checksum": key_of(content)}) + "\n")
 
     @classmethod

@@ -1,6 +1,6 @@
 """Packs genomes into bit planes, marks their features and finds their repeats."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -85,7 +85,7 @@ def pack_batch(
                     )
                 )
                 del genome, marks
-        planes_file.notes = {"genomes": list(map(asdict, genomes)), "first_blocks": first_blocks}
+        planes_file.notes = {"genomes": list(map(Genome.to_json, genomes)), "first_blocks": first_blocks}
     write_keys(repeats, origin, united(overpopulated))
 
 
