@@ -74,7 +74,7 @@ def test_full_batches_of_the_longest_mates_with_the_most_candidates(tmp_path, mo
 def test_the_short_cut_for_a_gene_of_hundreds_of_genomes(tmp_path, monkeypatch, keep, assemblies, rate):
     rng = random.Random(keep)
     fence_modules(monkeypatch, (_query, _store), rng)
-    monkeypatch.setattr(_query, "CROWD_BYTES", 5000)  # features then contend for its rows
+    monkeypatch.setattr(_query, "CROWD_BYTES", 0)  # the fewest rows, so that they run out
     gene = dna(rng, 700)
     genomes = [
         (

@@ -145,7 +145,7 @@ class Query:
         return mix(salt)
 
     def _tie_break(self, salt, genome, spot):
-        genome_lot = (salt ^ self._salts[genome]) * 0x2545F4914F6CDD1D % (1 << 64) >> 64 - TIE_BITS + SPOT_BITS
+        genome_lot = (salt ^ self._salts[genome]) * 0x9E3779B1 % (1 << 32) >> 32 - TIE_BITS + SPOT_BITS
         return genome_lot << SPOT_BITS | mix(salt + self._salts[genome] + spot * 0x3C6EF372FE94F82B) >> 64 - SPOT_BITS
 
     def _reference(self, genome, start, length):

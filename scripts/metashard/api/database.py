@@ -1,7 +1,7 @@
 """A database, and the operators that need one."""
 
 from collections.abc import Iterable
-from functools import reduce
+from functools import cached_property, reduce
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -11,10 +11,12 @@ import numpy as np
 import pyarrow as pa
 import xxhash
 
+from metashard.amplicon.profiler import Profiler
+from metashard.amplicon.stored import profile_in_memory
 from metashard.api import hits as hit_tables
 from metashard.api.misuse import file_errors, require
 from metashard.api.reads import PathLike, Reads
-from metashard.api.results import Result, arrow_table
+from metashard.api.results import Result, arrow_table, result_of
 from metashard.classify.parts import count_parts, no_hits, shards_of_part
 from metashard.classify.query import ShardQuery, merge_blocks
 from metashard.errors import MetashardError
@@ -22,13 +24,16 @@ from metashard.index.database import OpenDatabase
 from metashard.model.estimate import estimate
 from metashard.model.merged import MergedHits
 from metashard.model.reads_table import SCHEMA
+from metashard.model.result import Profile
 from metashard.results import tables
 from metashard.screen.sample import screen
 from metashard.screen.selection import Selection
 from metashard.settings import BUILD_KEYS, Settings, complete
 from metashard.threads import ordered_map
+from metashard.verdict.records import Criteria
 
 _READS = "what `Reads.from_files` or `Reads.from_sequences` returned"
+_VERDICT_KEYS = {"required_limit", "reporting_threshold"}
 _CHOSEN = "choice of species"
 _JOINED_BYTES = 1_000_000_000  # that `classify` may hold, where its shards are smaller
 
@@ -40,9 +45,10 @@ class Database:
     def __init__(self, folder: PathLike, *, threads: int = 1, **settings: Any) -> None:
         self._open = OpenDatabase(Path(folder))
         config = complete({**settings, **self._open.manifest.parameters, "threads": threads})
-        if idle := sorted(settings.keys() - (Settings.__annotations__.keys() - set(BUILD_KEYS))):
+        if idle := sorted(settings.keys() - (Settings.__annotations__.keys() - set(BUILD_KEYS)) - _VERDICT_KEYS):
             raise MetashardError(f"setting {idle[0]}: has no effect on a database that is opened; leave it out")
         self._settings, self._threads = Settings.from_config(config), config["threads"]
+        self._criteria = Criteria.from_config(config)
         self._settings.check_taxa(self._open.taxonomy)
         self._slots = self._open.slots(self._settings.method).slots
         self._taxids = np.array(self._open.species, np.int64)[self._open.species_of_genome]
@@ -71,6 +77,8 @@ class Database:
     def classify(self, reads: Reads) -> Result:
         """Screen, query the shards in turn, merge and estimate."""
         selection = self._selection(reads)
+        if reads._sample.library == "amplicon":
+            return self._result(reads, *profile_in_memory(self._amplicons, reads._sample, reads._batches))
         sizes = selection.shard_bytes.tolist()
         parts = count_parts(sizes, max(*sizes, _JOINED_BYTES))
         tables = (
@@ -139,6 +147,8 @@ class Database:
         block, about = hit_tables.from_arrow(hits, self._about_reads(reads))
         if missing := sorted(set(range(self.shards)) - set(about["shards"])):
             raise MetashardError(f"the hit table lacks shard {missing[0]}; query every shard and merge the tables")
+        if reads._sample.library == "amplicon":  # its variants are compared with the references directly
+            return self.classify(reads)
         batches = reads._batches
         blocks = hit_tables.cut(block, [len(batch.reads["compared"]) for batch in batches])
         merged = MergedHits(
@@ -146,9 +156,12 @@ class Database:
         )
         rows: list[pa.RecordBatch] = []
         profile, _ = estimate(merged, self._open, reads._sample, self._settings, rows.append)
-        of_sample: Any = [reads._sample], {profile.sample: profile}, {}
-        return Result(
-            arrow_table(tables.ABUNDANCE_COLUMNS, tables.abundance_rows(*of_sample)),
-            arrow_table(tables.SUMMARY_COLUMNS, tables.summary_rows(*of_sample)),
-            pa.Table.from_batches(rows, SCHEMA),
-        )
+        return self._result(reads, profile, rows)
+
+    @cached_property
+    def _amplicons(self) -> Profiler:
+        return Profiler(self._open, self._settings)
+
+    def _result(self, reads: Reads, profile: Profile, rows: list[pa.RecordBatch]) -> Result:
+        table = pa.Table.from_batches(rows, SCHEMA)
+        return result_of(reads._sample, profile, table, self._criteria, self._open.taxonomy)

@@ -10,7 +10,7 @@ from metashard.bits.compiled import kernel
 from metashard.bits.layout import BATCH, I32, I64, MAX_MATE, Candidates, Features, Pieces
 from metashard.classify.joining import join_shards
 from metashard.classify.kernels import query_align, query_hits, ranking
-from metashard.classify.kernels.crowds import LANES, Crowds
+from metashard.classify.kernels.bounds import LANES, MIN_ROWS, Crowds
 from metashard.classify.parts import no_hits, shards_of_part
 from metashard.index.database import OpenDatabase
 from metashard.index.shards import load_shard
@@ -19,7 +19,7 @@ from metashard.reads.features import with_features
 from metashard.screen.selection import Selection
 
 CROWD_HITS = 512  # a piece with more takes the short cut of kernels/crowds.py
-CROWD_BYTES = 1 << 24  # of weights that a thread keeps for it
+CROWD_BYTES = 1 << 25  # of rows that a thread keeps for it
 
 _query_align = kernel(query_align.query)
 _query_hits = kernel(query_hits.query)
@@ -45,7 +45,8 @@ class ShardQuery:
         self._shard = shard = load_shard(store, intervals, threads) if is_whole else join_shards(files, threads)
         self._method, self._keep = method, keep
         self._sketch = sketch = database.sketch
-        self._arguments = sketch, shard.index, database.mask, shard.intervals, database.slots(method), keep
+        self._genomes = database.slots(method)
+        self._arguments = sketch, shard.index, database.mask, shard.intervals, self._genomes, keep
         self._scratch = threading.local()
 
     def __call__(self, block: Block) -> Block:
@@ -67,9 +68,19 @@ class ShardQuery:
         hits = features * self._shard.largest_bucket + 256
         found = Features(*(np.zeros(size, np.int64) for size in (BATCH + 1, BATCH + 1, *[BATCH * features] * 3)))
         width = (self._shard.intervals.size // LANES + 1) * LANES
-        rows = 1 << (CROWD_BYTES // (width + 8)).bit_length() - 1
-        weights, bounds = np.zeros(rows * width, np.uint8), np.zeros(width, np.uint8)
-        crowds = Crowds(CROWD_HITS, width, rows, np.zeros(rows, np.int64), weights, bounds, np.zeros(hits, np.int64))
+        rows = 1 << max(CROWD_BYTES // (2 * width), MIN_ROWS).bit_length() - 1
+        crowds = Crowds(
+            CROWD_HITS,
+            width,
+            np.resize(self._genomes.salts[self._shard.intervals.genomes], width).astype(np.int32),
+            rows,
+            np.zeros(rows + 1, np.int64),
+            np.empty(2 * rows * width, np.uint8),
+            np.empty(rows * width // LANES, np.int32),
+            np.empty(width, np.uint8),
+            np.empty(width, np.uint8),
+            np.empty(hits, np.int64),
+        )
         return found, np.zeros(hits, np.int64), np.zeros(8 * hits, np.int64), crowds
 
 

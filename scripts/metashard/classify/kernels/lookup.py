@@ -7,10 +7,11 @@ from metashard.bits.layout import I64, REMAINDER_BITS, Features, Index, Pieces
 from metashard.bits.machine import inlined, jit, low_bits, mix, popcount, prefetch, shift_right, trailing_zeros
 from metashard.bits.planes import words_for
 from metashard.bits.sketch import key_at
-from metashard.bits.vectors import equal_lanes, load
+from metashard.bits.vectors import equal_lanes, lesser_lanes, load
 from metashard.index.kernels.sorting import REMAINDER_SHIFT, bucket_of, filter_bit
 
 LOOK_AHEAD = 24  # features
+LONG_BUCKET = 64  # entries; a longer one is bisected
 
 
 @inlined
@@ -25,11 +26,31 @@ def _search_start(index: Index, key: int) -> int:
     return (word & 0xFFFFFFFF) + popcount((word & low_bits(filter_bit(index, key))) >> 32)
 
 
+@jit
+def _first_from(index: Index, at: int, end: int, remainder: int) -> int:
+    """The first entry with this remainder or a larger one. It mostly lies near an end."""
+    for near in (at, end - 8):
+        if at <= near <= end - 8:
+            lesser = popcount(lesser_lanes(load(index.entries, near, 8) >> REMAINDER_SHIFT, remainder))
+            if (lesser or near == at) and (lesser < 8 or near == end - 8):
+                return near + lesser
+    while at < end:
+        middle = (at + end) >> 1
+        if shift_right(index.entries[middle], REMAINDER_SHIFT) < remainder:
+            at = middle + 1
+        else:
+            end = middle
+    return at
+
+
 @inlined
 def _matches(index: Index, key: int) -> tuple[int, int]:
     """The first entry with this key, and their number."""
     at, end = _search_start(index, key), index.directory[bucket_of(index, key) + 1] & 0xFFFFFFFF
     remainder = key & ((1 << REMAINDER_BITS) - 1)
+    if end - at > LONG_BUCKET:
+        first = _first_from(index, at, end, remainder)
+        return first, _first_from(index, first, end, remainder + 1) - first
     first = count = 0
     while True:
         same = equal_lanes(load(index.entries, at, 8) >> REMAINDER_SHIFT, remainder) & low_bits(end - at)

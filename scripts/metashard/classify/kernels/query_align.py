@@ -39,8 +39,9 @@ from metashard.bits.machine import (
 )
 from metashard.bits.planes import bits_at, copy_prefix, reverse_complement, words_for
 from metashard.bits.vectors import equal_lanes, load
+from metashard.classify.kernels.bounds import MAX_FEATURES, Crowds
 from metashard.classify.kernels.compare import TASK_WORDS, edit_distances, mismatches
-from metashard.classify.kernels.crowds import MAX_FEATURES, Crowds, crowd_runs
+from metashard.classify.kernels.crowds import crowd_runs
 from metashard.classify.kernels.differences import as_events, included_bases, mismatch_clue, shift_clue
 from metashard.classify.kernels.lookup import look_up, piece_salt
 from metashard.classify.kernels.seeds import (
@@ -85,7 +86,7 @@ def query(
     """`runs` has room for a piece's hits, `cells` for 8 times those."""
     paired_runs = scratch(int64, _PAIRS)  # each row's leading run and its partner
     found.words[0] = written = 0
-    k = sketch.kmer_length
+    k, own_starts = sketch.kmer_length, scratch(int64, 2)
     for first in range(0, pieces.size, BATCH):
         size = min(BATCH, pieces.size - first)
         look_up(pieces, marks, first, size, k, index, mask, found)
@@ -96,7 +97,8 @@ def query(
             hits, count = count_hits(found, piece), -1
             salt = piece_salt(pieces, found, piece) if hits else 0
             if hits > crowds.min_hits and found.starts[piece + 1] - found.starts[piece] <= MAX_FEATURES:
-                count = crowd_runs(found, piece, lengths, k, salt, index, intervals, genomes, keep, crowds, cells, runs)
+                own = _features_of(found, piece, own_starts)
+                count = crowd_runs(own, hits, lengths, k, salt, index, intervals, genomes, keep, crowds, cells, runs)
             if count < 0:
                 count = collect_runs(found, piece, lengths, k, index, cells, runs)
             chosen = choose_places(runs, count, salt, intervals, genomes, keep, offset(rows, 2 * total))
@@ -104,7 +106,7 @@ def query(
                 lead = rows[2 * row] & low_bits(TIE_SHIFT)
                 rows[2 * row] -= lead
                 paired_runs[2 * row], paired_runs[2 * row + 1] = runs[lead], partner_of(runs, count, lead)
-                _prefetch_around(reference.planes, runs[lead])
+                _prefetch_around(reference.planes, runs[lead], paired_runs[2 * row + 1])
             table.counts[first + piece] = chosen
             total += chosen
         _compare_batch(pieces, first, size, found, intervals, reference, paired_runs, offset(table.counts, first), rows)
@@ -114,11 +116,25 @@ def query(
 
 
 @inlined
-def _prefetch_around(sequence: I64, run: int) -> None:
-    """The cache lines of a mate and of where its partner usually lies."""
-    word = 2 * (run_start(run) >> 6) - (14 if run_reversed(run) else 2)
-    for line in range(4):
-        prefetch(sequence, word + 8 * line)
+def _features_of(found: Features, piece: int, starts: I64) -> Features:
+    """As if it were the batch's only piece."""
+    first = found.starts[piece]
+    starts[0], starts[1] = 0, found.starts[piece + 1] - first
+    firsts, counts = offset(found.firsts, first), offset(found.counts, first)
+    return Features(starts, found.words, offset(found.places, first), firsts, counts)
+
+
+@inlined
+def _prefetch_around(sequence: I64, run: int, partner: int) -> None:
+    """The cache lines of both mates, or of where the missing one is searched for."""
+    word = 2 * (run_start(run) >> 6)
+    if partner:
+        for start in (word, 2 * (run_start(partner) >> 6)):
+            prefetch(sequence, start)
+            prefetch(sequence, start + 7)
+    else:
+        for line in range(6):
+            prefetch(sequence, word + 8 * line - (32 if run_reversed(run) else 1))
 
 
 @jit

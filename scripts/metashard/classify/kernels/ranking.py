@@ -15,8 +15,9 @@ from metashard.bits.layout import (
 )
 from metashard.bits.machine import inlined, jit, last_at_most, mix, offset, shift_right
 
-SPOT_BITS = 9
-_GENOME_LOT = TIE_SHIFT + SPOT_BITS
+LOT_BITS, LOT_FACTOR = 16, 0x9E3779B1
+LOT_SHIFT = HITS_SHIFT - LOT_BITS
+SPOT_BITS = LOT_SHIFT - TIE_SHIFT
 
 
 @inlined
@@ -31,21 +32,21 @@ def owning_interval(intervals: Intervals, position: int) -> int:
 def rank_of(hits: int, salt: int, genomes: Genomes, genome: int, spot: int) -> int:
     """`spot` tells the candidates within one genome apart."""
     spot_lot = shift_right(mix(salt + genomes.salts[genome] + spot * 0x3C6EF372FE94F82B), 64 - SPOT_BITS)
-    return (
-        best_rank_of(min(hits, MAX_HITS), salt, genomes, genome) >> _GENOME_LOT << _GENOME_LOT | spot_lot << TIE_SHIFT
-    )
+    return best_rank_of(min(hits, MAX_HITS), salt, genomes, genome) & -(1 << LOT_SHIFT) | spot_lot << TIE_SHIFT
 
 
 @inlined
 def best_rank_of(hits: int, salt: int, genomes: Genomes, genome: int) -> int:
     """No spot of the genome ranks higher with so many hits: ties go by a lot for the genome, then one for the spot."""
-    lot = shift_right((salt ^ genomes.salts[genome]) * 0x2545F4914F6CDD1D, 64 - HITS_SHIFT)
-    return hits << HITS_SHIFT | lot | ((1 << _GENOME_LOT) - 1)
+    lot = ((salt ^ genomes.salts[genome]) * LOT_FACTOR & 0xFFFFFFFF) >> (32 - LOT_BITS)
+    return hits << HITS_SHIFT | lot << LOT_SHIFT | ((1 << LOT_SHIFT) - 1)
 
 
 @inlined
 def offer(rows: I64, count: int, keep: int, slots: I32, rank: int, place: int) -> int:
     """Keep the best row of each slot, and of those the best `keep`, in order. Returns the new count."""
+    if count == keep and not _precedes(rank, place, rows[2 * keep - 2], rows[2 * keep - 1]):
+        return count
     slot = slots[place >> GENOME_SHIFT]
     at = 0
     while at < count and slots[rows[2 * at + 1] >> GENOME_SHIFT] != slot:
