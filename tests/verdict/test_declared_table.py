@@ -134,6 +134,9 @@ def test_a_spice_does_not_excuse_horse(tmp_path, pepper, beef):
 def test_without_the_full_taxonomy_only_an_unknown_name_leaves_a_doubt(tmp_path, capsys):
     assert outcomes(planned(tmp_path, "salami,Bos taurus taurus,,\nsalami,13216,,", False))[2] == (HORSE, "undeclared")
     assert outcomes(planned(tmp_path, "salami,Bos taurus,,\nsalami,Pferd,,", False))[2] == (HORSE, "inconclusive")
+    for name in ("Piper nigrum", "Black pepper", "water"):
+        lines = outcomes(planned(tmp_path, f"salami,Bos taurus,,\nsalami,{name},,", False))
+        assert lines[1:] == [(None, "not_tested"), (HORSE, "undeclared")]
     assert "no taxon is known as 'Pferd'; give a taxid" in capsys.readouterr().err
 
 

@@ -1,13 +1,12 @@
 """Validity and outcomes, on made-up profiles."""
 
 import copy
-import json
 
 import pytest
 from metashard.errors import MetashardError
 from metashard.io.declared import Declared
 from metashard.results import console, tables
-from metashard.verdict.records import BatchVerdict, SampleVerdict
+from metashard.verdict.records import BatchVerdict
 from simulate.reports import (
     BOS,
     CATTLE,
@@ -272,7 +271,6 @@ def test_judging_changes_no_argument_and_survives_storage(tmp_path):
     assert [result.profile for result in results] == before
     (tmp_path / "verdicts.json").write_text(batch.to_json())
     assert vars(BatchVerdict.load(tmp_path / "verdicts.json")) == vars(batch) | {"profiles": {}}
-    assert SampleVerdict.from_json(json.loads(batch.samples["unknown"].to_json())) == batch.samples["unknown"]
     (tmp_path / "verdicts.json").write_text('{"format_version": 99}')
     with pytest.raises(MetashardError, match="written by a newer metashard"):
         BatchVerdict.load(tmp_path / "verdicts.json")

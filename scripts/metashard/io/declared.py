@@ -75,19 +75,20 @@ def _rows_by_sample(table: Table, samples: list[Sample]) -> dict[str, list[Row]]
     if others:
         listed = ", ".join(f"{name!r} (line {line})" for name, line in list(others.items())[:3])
         more = f" and {len(others) - 3:,} more" * (len(others) > 3)
-        warn(f"{table.path}: not in the sample sheet, and left out: {listed}{more}{_misspelling(others, names, rows)}")
+        undeclared = [sample.name for sample in samples if sample.name not in rows and not sample.blank]
+        hint = _misspelling(others, names) or (f"; {undeclared[0]!r} has no row" if undeclared else "")
+        warn(f"{table.path}: not in the sample sheet, and left out: {listed}{more}{hint}")
     return rows
 
 
-def _misspelling(others: dict[str, int], names: dict[str, str], declared: dict[str, list[Row]]) -> str:
+def _misspelling(others: dict[str, int], names: dict[str, str]) -> str:
     """Names that differ in their digits alone are a lab's serial numbers."""
     stems = {re.sub(r"\d", "", name) for name in names}
     suspects = [typed for typed in others if re.sub(r"\d", "", sample_key(typed)) not in stems]
     for typed in suspects[-100:]:
         if near := difflib.get_close_matches(sample_key(typed), names, n=1, cutoff=0.8):
             return f"; for {typed!r}, did you mean {names[near[0]]!r}?"
-    undeclared = [name for name in names.values() if name not in declared]
-    return f"; samples without a row, such as {undeclared[0]!r}, are not compared" if undeclared else ""
+    return ""
 
 
 class _ShareColumns:

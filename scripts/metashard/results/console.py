@@ -35,10 +35,11 @@ def describe_sample(profile: Profile, verdict: SampleVerdict | None) -> list[str
     counts += ["shares of reads"] * (profile.library == "amplicon")
     notes = {note.finding: note for note in verdict.notes} if verdict else {}
     answered = {line.taxid for line in verdict.lines} if verdict else set()
+    is_blank = bool(verdict and verdict.role == "blank")
     findings = [
         _describe_finding(finding, notes.get(at, Note(at)))
         for at, finding in enumerate(profile.findings)
-        if finding.status != "rejected" and (finding.reads or finding.taxid not in answered)
+        if finding.status != "rejected" and (finding.reads or not (is_blank or finding.taxid in answered))
     ]
     lines = _first(findings)
     if verdict:

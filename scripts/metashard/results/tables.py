@@ -155,13 +155,6 @@ def batch_tables(
     }
 
 
-def compare_with_blanks(profile: Profile, blanks: list[Profile]) -> None:
-    """Superseded by results.reporting.write_batch."""
-    from metashard.verdict import contamination
-
-    contamination.compare_with_blanks(profile, blanks)
-
-
 def abundance_rows(
     samples: list[Sample],
     profiles: Mapping[str, Profile],

@@ -5,6 +5,7 @@ from collections import defaultdict
 
 from metashard.io.declared import Declared
 from metashard.model.result import COUNTED, Finding, Profile
+from metashard.verdict.ingredients import is_known_ingredient
 from metashard.verdict.records import Criteria, Line, Note
 from metashard.verdict.shares import MASS, Shares
 from metashard.verdict.taxa import Taxa
@@ -27,7 +28,9 @@ def questions(declared: list[Declared], targets: list[int], taxa: Taxa) -> list[
             reason = "The database has no genome of this taxon."
             line = Line(int(entry.taxon), entry.name or f"taxid {entry.taxon}", "", "not_tested", reason)
         else:
-            line = Line(None, entry.taxon, "", "not_tested", "No known taxon has this name.", declared_as=entry.name)
+            is_known = is_known_ingredient(entry.taxon)
+            reason = "The database has no genome of it." if is_known else "No known taxon has this name."
+            line = Line(None, entry.taxon, "", "not_tested", reason, declared_as=entry.name)
         line.declared, line.declared_share = "present" if entry.claims_presence else "absent", entry.share
         lines[taxid or entry.taxon] = line
     for taxid in targets:
@@ -74,7 +77,11 @@ class Comparison:
         }
         self.lines = questions(declared, targets, taxa)
         self._claimed = [line.taxid for line in self.lines if line.taxid and line.rank and line.declared == "present"]
-        self._unknown_names = [line.name for line in self.lines if line.declared == "present" and not line.taxid]
+        self._unknown_names = [
+            line.name
+            for line in self.lines
+            if line.declared == "present" and not line.taxid and not is_known_ingredient(line.name)
+        ]
         # "Horse" accounts for a finding that is horse or donkey; "no horse" does not.
         self._covered = {at for taxid in self._claimed for at in self._within[taxid] + self._possible(taxid)}
         for line in self.lines:

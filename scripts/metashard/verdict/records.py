@@ -128,9 +128,6 @@ class SampleVerdict:
     def having(self, *outcomes: str) -> list[Line]:
         return [line for line in self.lines if line.outcome in outcomes]
 
-    def to_json(self) -> str:
-        return json.dumps(asdict(self), ensure_ascii=False)
-
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "SampleVerdict":
         def note(values: dict[str, Any]) -> Note:

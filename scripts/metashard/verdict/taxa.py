@@ -9,6 +9,7 @@ from metashard.errors import MetashardError, warn
 from metashard.io.declared import MAX_NAME_LENGTH, Declared
 from metashard.io.taxonomy import Taxonomy
 from metashard.model.result import Finding
+from metashard.verdict.ingredients import is_known_ingredient, plant_named
 from metashard.verdict.records import Criteria
 
 
@@ -25,7 +26,7 @@ class Taxa:
         self.targets = list(dict.fromkeys(filter(None, map(self.find, criteria.targets))))
 
     def of(self, entry: Declared) -> int | None:
-        return self.find(entry.taxon) or self.find(entry.name)
+        return self.find(entry.taxon) or self.find(entry.name) or self.find(plant_named(entry.taxon))
 
     def is_shared(self, taxid: int) -> bool:
         """Whether shares include it."""
@@ -90,7 +91,7 @@ def resolve_declared(
     lacking = {entry.taxon: entry for entries in declared.values() for entry in entries if not taxa.of(entry)}
     if taxids := [f"{entry.name or 'taxid'} {taxon}" for taxon, entry in lacking.items() if taxon.isdecimal()]:
         warn(f"{path}: not in the database, and so not tested: {_listed(taxids)}")
-    if names := [repr(taxon) for taxon in lacking if not taxon.isdecimal()]:
+    if names := [repr(taxon) for taxon in lacking if not taxon.isdecimal() and not is_known_ingredient(taxon)]:
         warn(
             f"{path}: no taxon is known as {_listed(names)}; give a taxid, "
             "or findings that such a name may be meant for stay inconclusive"

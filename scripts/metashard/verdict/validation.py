@@ -74,13 +74,17 @@ def _add_trueness(row: Performance, criteria: Criteria) -> None:
             min(recoveries),
             max(recoveries),
         )
-        row.bias = statistics.fmean(point.found - point.known for point in judged)
+        row.bias = _without_noise(statistics.fmean(point.found - point.known for point in judged))
         if binding:
             row.recovery_ok = "yes" if all(map(criteria.accepts, recoveries)) else "no"
     known, found = [point.known for point in points], [point.found for point in points]
     if len(levels) >= MIN_LEVELS and len(set(found)) > 1:
-        row.slope, row.intercept = statistics.linear_regression(known, found)
+        row.slope, row.intercept = map(_without_noise, statistics.linear_regression(known, found))
         row.r_squared = statistics.correlation(known, found) ** 2
+
+
+def _without_noise(difference: float) -> float:
+    return round(difference, 12) + 0.0
 
 
 def _pooled_variation(groups: list[list[float]]) -> float | None:
