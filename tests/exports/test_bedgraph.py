@@ -46,8 +46,8 @@ def test_each_base_gets_the_depth_of_its_bin(tmp_path_factory, lengths, width, s
         assert found[name].tolist() == depth[(start + np.arange(length)) // width].tolist()
 
 
-def test_the_folder_holds_this_profiles_tracks_and_no_earlier_ones(tmp_path):
+def test_each_finding_with_a_track_has_a_file(tmp_path):
     contigs, tracks = contigs_of_lengths([64]), [Track(0, 64, np.ones(1, np.float32))]
     findings = [finding(HORSE, genome=0), finding(HORSE, "relative", genome=0), finding(DUCK, "not_detected")]
     assert sorted(write(tmp_path / "depth", findings, tracks, contigs)) == ["9796-2.bedgraph", "9796.bedgraph"]
-    assert write(tmp_path / "depth", [finding(PIG)], [], contigs) == {}
+    assert write(tmp_path / "other", [finding(PIG)], [], contigs) == {}

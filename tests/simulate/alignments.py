@@ -48,6 +48,7 @@ def write_alignments(path, records=RECORDS, options=()):
     mode, reference = ("wb", None)
     if path.suffix == ".cram":
         mode, reference = "wc", str(write_fasta(path.with_name("original.fa"))) if is_aligned else None
+    options = [option.encode() for option in options]  # pysam 0.22 takes no str
     with pysam.AlignmentFile(path, mode, header=header, reference_filename=reference, format_options=options) as file:
         for name, flag, contig, position in records:
             read = pysam.AlignedSegment(file.header)

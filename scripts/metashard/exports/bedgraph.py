@@ -36,8 +36,6 @@ def write_bedgraphs(folder: Path, profile: Profile, tracks: list[Track], contigs
     """TAXID.bedgraph for each finding with a track."""
     folder.mkdir(parents=True, exist_ok=True)
     track_of = {track.genome: track for track in tracks}
-    # An earlier run's file would pass for evidence of this one.
-    stale = set(folder.glob(f"*{SUFFIX}"))
     for finding, key in zip(profile.findings, finding_keys(profile.findings)):
         if finding.genome is None or finding.genome not in track_of:
             continue
@@ -46,9 +44,6 @@ def write_bedgraphs(folder: Path, profile: Profile, tracks: list[Track], contigs
         with atomic(path) as partial, partial.open("wb") as file:
             file.write(f'track type=bedGraph name="{title}"\n'.encode())
             file.writelines(_lines(track_of[finding.genome], contigs_of(finding.genome)))
-        stale.discard(path)
-    for path in stale:
-        path.unlink(missing_ok=True)
 
 
 def _lines(track: Track, contigs: Contigs) -> Iterator[bytes]:

@@ -13,8 +13,8 @@ import yaml
 
 from metashard.errors import MetashardError, warn
 from metashard.io.faults import Faults
-from metashard.io.tables import Row, Table, one_line, parse_number, plain, read_table
-from metashard.workflow.paths import WORKFLOW
+from metashard.io.tables import Row, Table, one_line, parse_number, plain
+from metashard.paths import WORKFLOW
 
 # Other words for a schema's choices, among them ENA's for platforms and libraries.
 _SYNONYMS = {
@@ -31,12 +31,6 @@ _CHOICES = {plain(word): choice for choice, words in _SYNONYMS.items() for word 
 
 def load_schema(name: str) -> dict[str, Any]:
     return yaml.safe_load((WORKFLOW / "config" / f"{name}.schema.yaml").read_bytes())
-
-
-def read_checked(path: Path, schema: dict[str, Any], headings: tuple[str, ...], aliases: dict[str, str]) -> Table:
-    table = read_table(path, headings, aliases, optional=schema["properties"])
-    with Faults() as faults:
-        return checked(table, schema, faults)
 
 
 def checked(table: Table, schema: dict[str, Any], faults: Faults) -> Table:
