@@ -199,6 +199,16 @@ def test_a_far_variant_is_a_relative_at_the_rank_that_it_supports(
     assert called(result) == expected and result.findings[0].identity == 1 - differences / 400
 
 
+def test_a_near_relative_keeps_a_species_from_being_cleared(mitogenomes, rng):
+    counts = {CATTLE: 2000, substituted(insert(PIG), 20, 50): 100, random_dna(rng, 80): 300}
+    result = profile(mitogenomes, amplicons(rng, counts), targets=[PIG, HORSE])
+    assert called(result) == {CATTLE: "present", "Sus": "relative", "root": "relative"} | dict.fromkeys(
+        (PIG, HORSE), "not_detected"
+    )
+    assert row_of(result, PIG).genome_share_high > 0.05 > 0.005 > row_of(result, HORSE).genome_share_high
+    assert (row_of(result, "root").reads, result.variants[1]["fate"]) == (300, "no_match")
+
+
 def test_a_partial_record_or_one_with_codes_still_counts(rng, tmp_path):
     one, two = random_dna(rng, 200), random_dna(rng, 200)
     database = markers(tmp_path, {"A one": [one[30:]], "B two": [two[:50] + "NNNNN" + two[55:]]})

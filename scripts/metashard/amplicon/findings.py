@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from metashard.amplicon.chimeras import PARENT_FACTOR
 from metashard.amplicon.identity import at_least
+from metashard.amplicon.inserts import is_partial
 from metashard.amplicon.read_errors import TRANSITION, needed_reads
 from metashard.amplicon.variants import Variant
 from metashard.index.database import OpenDatabase
@@ -16,6 +17,8 @@ from metashard.settings import Settings
 
 Z, ONE_SIDED_Z = 1.96, 1.645
 NAMES_SHOWN = 12
+MIN_SOURCE_READS = 10  # a rarer variant hides no sister among its errors
+MIN_RELATIVE_SHARE = 0.0005  # of the reads; any deep PCR has rarer by-products, such as nuclear copies
 
 
 def wilson_interval(reads: float, total: int) -> tuple[float, float]:
@@ -49,7 +52,9 @@ class Findings:
             while taxid in profile.direct_reads and taxid != ROOT:  # a taxon has one row
                 taxid = self._taxonomy[taxid].parent
             merged[taxid] += group
-        rows += [self._relative_row(taxid, group) for taxid, group in merged.items() if self._suffice(group)]
+        for taxid, group in merged.items():
+            if self._suffice(group) and _reads(group) >= MIN_RELATIVE_SHARE * profile.reads:
+                rows.append(self._relative_row(taxid, group))
         for taxid, group in chimeras.items():
             if self._suffice(group) and counted.isdisjoint(_members(group)) and all(row.taxid != taxid for row in rows):
                 rows.append(self._rejected_row(taxid, group))
@@ -77,6 +82,8 @@ class Findings:
                     variant.fate, variant.row_taxid = "host", call.taxid
                 else:
                     members[at_least(self._taxonomy, call.taxid, rank)].append(variant)
+            elif not is_partial(variant.sites):
+                strangers[ROOT].append(variant)
         if hosts:
             self._profile.host_reads = _reads(variant for variant in self._variants if variant.fate == "host")
         return members, strangers, chimeras
@@ -89,9 +96,11 @@ class Findings:
     def _row(self, taxid: int, status: str, group: list[Variant], reason: str) -> Finding:
         taxon, reads = self._taxonomy[taxid], _reads(group)
         by_assembly: Counter[str] = Counter()
-        for variant in group:
+        matched = [variant for variant in group if variant.matches]
+        for variant in matched:
             by_assembly[self._database.genomes[variant.matches[0].genome].label] += variant.reads
-        nearest = by_assembly.most_common(1)[0][0]
+        nearest = max(by_assembly, key=by_assembly.__getitem__, default="")
+        identities = math.fsum(variant.matches[0].identity * variant.reads for variant in matched)
         return Finding(
             taxid,
             taxon.name,
@@ -99,7 +108,7 @@ class Findings:
             status,
             reads,
             read_share=reads / self._profile.reads,
-            identity=math.fsum(variant.matches[0].identity * variant.reads for variant in group) / reads,
+            identity=identities / _reads(matched) if matched else None,
             reason=reason,
             assembly=nearest,
             nearest_assembly=nearest,
@@ -117,18 +126,23 @@ class Findings:
             reason += f" The marker does not tell which of these it is: {self._names(members)}."
         elif not is_present:
             reason += f" The nearest reference is of {self._names(members)}."
+        if differences := min(variant.matches[0].sure_differences for variant in group):
+            reason += f" None equals a reference: the nearest differs in {differences} base{'s' * (differences > 1)}."
         return self._row(taxid, "present" if is_present else "ambiguous", group, reason)
 
     def _relative_row(self, taxid: int, group: list[Variant]) -> Finding:
-        for variant in group:
+        for variant in (variant for variant in group if variant.call):
             variant.fate, variant.row_taxid = "relative", taxid
         main = max(group, key=lambda variant: variant.reads)
-        assert main.call
-        reason = (
-            f"{_reads(group):,} reads in {_named(group)} fit no species of the database. {main.name} differs from "
-            f"{self._names(main.call.members)} by {100 * (1 - main.matches[0].identity):.1f} % or more; "
-            f"a member would differ by up to {100 * main.call.limit:.3g} %."
-        )
+        reason = f"{_reads(group):,} reads in {_named(group)} fit no species of the database. "
+        if main.call:
+            reason += (
+                f"{main.name} differs from {self._names(main.call.members)} by "
+                f"{100 * (1 - main.matches[0].identity):.1f} % or more; a member would differ by up to "
+                f"{100 * main.call.limit:.3g} %."
+            )
+        else:
+            reason += f"{main.name} is like no reference; look its sequence up with BLAST."
         return self._row(taxid, "relative", group, reason)
 
     def _rejected_row(self, taxid: int, group: list[Variant]) -> Finding:
@@ -158,13 +172,16 @@ class Findings:
         return min((math.sqrt(needed) + ONE_SIDED_Z / 2) ** 2 / self._total, 1.0) if self._total else None
 
     def _set_limits(self, testable: set[int], counted: set[int], chimeras: dict[int, list[Variant]]) -> None:
-        found = [variant for variant in self._variants if variant.fate in ("assigned", "ambiguous", "host", "relative")]
+        found = [variant for variant in self._variants if not variant.parents]
         # Any sequence within reach of a variant is split off by a pair of edits at best.
         floor = max((variant.reads * variant.rates.by_class[TRANSITION] ** 2 for variant in found), default=0)
         self._profile.detection_limit = self._detectable(floor)
         hidden: dict[int, float] = defaultdict(float)
         for variant in found:
-            for match in (match for match in variant.matches if match.edits):
+            if variant.call and variant.call.may_be_member and not variant.call.is_member:
+                for taxid in variant.call.members:
+                    hidden[taxid] += variant.reads
+            for match in (match for match in variant.matches if match.edits and variant.reads >= MIN_SOURCE_READS):
                 share = variant.rates.straying(variant.strand(match), match.edits)
                 hidden[self._database.species[match.species]] += variant.reads * share
         for variant in (variant for group in chimeras.values() for variant in group):

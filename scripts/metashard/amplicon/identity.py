@@ -32,6 +32,7 @@ class Call:
     members: tuple[int, ...]  # the species that fit as well as any
     is_member: bool  # near enough to be of one of them
     limit: float
+    may_be_member: bool = True  # within twice the limit, as an animal of a distant breed may be
 
 
 def call(matches: list[Match], database: OpenDatabase, primers: PrimerSet | None, settings: Settings) -> Call:
@@ -43,9 +44,10 @@ def call(matches: list[Match], database: OpenDatabase, primers: PrimerSet | None
     def stated(match: Match) -> float | None:
         return database.genomes[match.genome].max_divergence or settings.max_divergence
 
-    def fits(match: Match) -> bool:
+    def fits(match: Match, factor: int = 1) -> bool:
         """Animals of one species differ by a base even in the shortest marker."""
-        return match.sure_differences <= (stated(match) or max(limits.species, 1.01 / match.covered)) * match.covered
+        limit = stated(match) or max(limits.species, 1.01 / match.covered)
+        return match.sure_differences <= factor * limit * match.covered
 
     def species_within(margin: int) -> tuple[int, ...]:
         """A record that names only a genus adds nothing to one that names its species."""
@@ -59,7 +61,7 @@ def call(matches: list[Match], database: OpenDatabase, primers: PrimerSet | None
         return Call(taxonomy.common_ancestor(members), members, True, limit)
     members = species_within(1 + best.differences // 3)
     rank = next((rank for rank, most in zip(RANKS[1:], limits[1:]) if 1 - best.identity <= most), "class")
-    return Call(at_least(taxonomy, taxonomy.common_ancestor(members), rank), members, False, limit)
+    return Call(at_least(taxonomy, taxonomy.common_ancestor(members), rank), members, False, limit, fits(best, 2))
 
 
 def at_least(taxonomy: Taxonomy, taxid: int, rank: str) -> int:
