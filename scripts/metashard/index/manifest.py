@@ -6,6 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import xxhash
+
 from metashard.errors import DamagedFileError, MetashardError
 from metashard.files import key_of, write_text
 from metashard.io.taxonomy import Taxonomy
@@ -87,29 +89,39 @@ class Manifest:
 
     def to_json(self) -> dict[str, Any]:
         own = {name: getattr(self, name) for name in self.__dataclass_fields__}
-        return own | {"taxonomy_source": vars(self.taxonomy_source), "genomes": list(map(Genome.to_json, self.genomes))}
+        genomes = _columns(Genome, self.genomes) | {"source": _columns(Source, [one.source for one in self.genomes])}
+        return own | {"taxonomy_source": vars(self.taxonomy_source), "genomes": genomes}
 
     def save(self, path: Path) -> None:
         content = {"format_version": FORMAT_VERSION, "id": self.id, **self.to_json()}
-        write_text(path, json.dumps({**content, "checksum": key_of(content)}) + "\n")
+        write_text(path, json.dumps(content, sort_keys=True)[:-1] + _ending(key_of(content)))
 
     @classmethod
     def load(cls, path: Path) -> "Manifest":
         try:
-            content = json.loads(path.read_bytes())
+            content = json.loads(text := path.read_text(encoding="utf-8"))
             if content["format_version"] > FORMAT_VERSION:
                 raise MetashardError(f"{path}: written by a newer metashard; upgrade to read it")
-            whole = content.pop("checksum") == key_of(content)
+            checksum = content.pop("checksum")
+            # As `save` writes it, the text is what `key_of` would digest; that saves every job from writing it again.
+            as_saved = f"[{text.removesuffix(_ending(checksum))}}}]".encode()
+            whole = checksum == xxhash.xxh3_64_hexdigest(as_saved) or checksum == key_of(content)
         except (ValueError, KeyError, TypeError):
             whole = False
         if not whole:
             raise DamagedFileError(path, "damaged or edited")
-        del content["format_version"], content["id"]
-        return cls.from_json(content)
+        del content["format_version"]
+        known = {"id": content.pop("id")}
+        vars(manifest := cls.from_json(content)).update(known)
+        return manifest
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Manifest":
-        genomes = list(map(Genome.from_json, fields["genomes"]))
+        if isinstance(stored := fields["genomes"], list):  # version 1 has a row for each
+            genomes = list(map(Genome.from_json, stored))
+        else:
+            nested = {"source": _rows(Source, stored["source"]), "annotation": map(tuple, stored["annotation"])}
+            genomes = _rows(Genome, stored | nested)
         taxa = list(map(tuple, fields["taxa"]))
         fields = fields | {"genomes": genomes, "taxa": taxa, "taxonomy_source": Source(**fields["taxonomy_source"])}
         return cls(**fields)
@@ -119,3 +131,16 @@ class Manifest:
         if not (folder / MANIFEST).is_file():
             raise MetashardError(f"{folder}: no finished database here; build one with `metashard build`")
         return cls.load(folder / MANIFEST)
+
+
+def _columns(kind: Any, rows: list[Any]) -> dict[str, list[Any]]:
+    """They load several times as fast as rows."""
+    return {name: [getattr(row, name) for row in rows] for name in kind.__dataclass_fields__}
+
+
+def _rows(kind: Any, columns: dict[str, Any]) -> list[Any]:
+    return list(map(kind, *(columns[name] for name in kind.__dataclass_fields__)))
+
+
+def _ending(checksum: str) -> str:
+    return f', "checksum": "{checksum}"}}\n'
