@@ -1,11 +1,14 @@
-"""Builds and queries with metashard, Kraken 2 and MetaCache in turn, on the same files and cores."""
+"""Builds and queries with metashard, Kraken 2, MetaCache and sylph in turn, on the same files and cores."""
 
 import argparse
 import statistics
+from pathlib import Path
 
+from metashard.files import file_digest
 from metashard.index.manifest import Manifest
 from metashard.io.sheets import read_samples
-from tools import PUBLISHED_RULE, Cost, Kraken2, MetaCache, Metashard, add_common_arguments
+from metashard.reads.split import sample_files
+from tools import PUBLISHED_RULE, Cost, Kraken2, MetaCache, Metashard, Sylph, add_common_arguments, warm_up
 
 
 def print_costs(work, costs):
@@ -25,14 +28,19 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     add_common_arguments(parser)
     parser.add_argument("--repeats", type=int, default=1, help="of each query")
+    parser.add_argument("--samples", type=Path, help="a sheet other than DATA's")
+    parser.add_argument("--without", nargs="+", default=[], metavar="TOOL")
     arguments = parser.parse_args()
     place = arguments.data, arguments.work, arguments.cores
     tools = [Metashard(*place), Kraken2(*place)]
     tools += [MetaCache(*place, arguments.metacache, PUBLISHED_RULE)] if arguments.metacache else []
-    samples = read_samples(arguments.data / "samples.tsv")
+    tools += [Sylph(*place, arguments.sylph)] if arguments.sylph else []
+    tools = [tool for tool in tools if tool.name not in arguments.without]
+    samples = read_samples((arguments.samples or arguments.data / "samples.tsv").resolve())
 
-    tools[0].build()  # compiles the kernels, and reads the files into the page cache
-    tools[0].query(samples[0])
+    warm_up(arguments.work, arguments.cores)
+    for path in sample_files(samples[0]):
+        file_digest(path)  # into the page cache
     print("work\ttool\twall_s\tcpu_s\tpeak_mb\twall_ratio\tcpu_ratio\tpeak_ratio")
     print_costs("build", in_turn(tools[:1] if arguments.keep_peers else tools, lambda tool: tool.build(), 1))
     for sample in samples:

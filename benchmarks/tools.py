@@ -11,6 +11,8 @@ from typing import NamedTuple
 from metashard.io.reference_table import read_references
 from xopen import xopen
 
+_EXAMPLE_FILES = {"references": "references.tsv", "taxonomy": "taxonomy", "samples": "samples.tsv"}
+
 
 class Cost(NamedTuple):
     wall: float
@@ -36,6 +38,16 @@ def fresh(folder):
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     return folder
+
+
+def warm_up(work, cores):
+    """Compile the kernels, by a run of the bundled example."""
+    folder = fresh(work / "example")
+    example = Path(__file__).resolve().parent.parent / "config/example"
+    inputs = [f"--{name}={example / file}" for name, file in _EXAMPLE_FILES.items()]
+    outputs = "--database", folder / "database", "--results", folder / "results"
+    words = sys.executable, "-m", "metashard", "run", *inputs, *outputs
+    measure(words, cores, folder / "log")
 
 
 class Tool:
@@ -139,6 +151,23 @@ class MetaCache(Tool):
         return {int(row[1]): float(row[2]) for row in rows if row[0].startswith("species:")}
 
 
+class Sylph(Tool):
+    DATABASE_FILES = "*"
+
+    def __init__(self, data, work, cores, python):
+        super().__init__("sylph", data, work, cores)
+        self.program = python, Path(__file__).with_name("run_sylph.py")
+        self.taxids = {str(row.files[0].path): int(row.taxon) for row in read_references(data / "references.tsv")}
+
+    def build(self):
+        return self.run(*self.program, "build", fresh(self.database) / "db", *self.taxids)
+
+    def query(self, sample):
+        (lane,) = sample.lanes
+        files = self.database / "db", lane.first, lane.second, fresh(self.results) / "abundances"
+        return self.run(*self.program, "query", *files)
+
+
 PUBLISHED_RULE = ("-maxcand", 4, "-hitmin", 4, "-hitdiff", 80)
 
 
@@ -151,4 +180,5 @@ def add_common_arguments(parser):
     parser.add_argument("work", type=lambda name: Path(name).resolve(), help="for databases and results")
     parser.add_argument("--cores", type=int, default=2)
     parser.add_argument("--metacache", type=Path, metavar="PROGRAM")
+    parser.add_argument("--sylph", type=Path, metavar="PYTHON", help="an interpreter that has pysylph and isal")
     parser.add_argument("--keep-peers", action="store_true", help="use the peers' databases that WORK holds")

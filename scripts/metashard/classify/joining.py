@@ -18,7 +18,7 @@ from metashard.index.shards import MAX_SHARD_BASES, Shard, interval_bases, read_
 from metashard.io.store import Store
 from metashard.threads import ordered_map
 
-ENTRIES_AT_ONCE = 1 << 22  # of all the shards together
+ENTRIES_AT_ONCE = 1 << 21  # of all the shards together
 
 _keep_entries = kernel(joining.keep_entries)
 _append_entries = kernel(joining.append_entries)
@@ -41,7 +41,7 @@ class _Source:
         moves[kept] = self._moves >> 6
         cells = np.diff((intervals.starts + MARGIN - 1) >> CELL_BITS, append=(bases >> CELL_BITS) + 1)
         self._moves_by_cell = np.repeat(moves, cells)
-        self._entries_done = 0
+        self._entries_done, self._buffer = 0, np.empty(0, np.int64)
         codes = read_codes(store)
         moves = moves[np.searchsorted(intervals.starts, codes >> 4, "right") - 1].astype(np.int64)
         self.codes = (codes + (64 * moves << 4))[moves != LEFT_OUT]
@@ -53,14 +53,16 @@ class _Source:
             sequence.read_into(joined[(start + move) >> 5 : (start + move + size) >> 5], start >> 5)
 
     def next_entries(self, partitions: range) -> tuple[I64, I64]:
-        """With the end of each partition among them."""
+        """With the end of each partition among them. The next call overwrites them."""
         step = 1 << self._inner_bits
         directory = self._directory.read(partitions.start * step + 1, partitions.stop * step + 1)
         ends = (directory[step - 1 :: step] & 0xFFFFFFFF) - self._entries_done
-        entries = self.entries.read(self._entries_done, self._entries_done + int(ends[-1]))
-        self._entries_done += len(entries)
-        _keep_entries(entries, len(ends), ends, self._moves_by_cell)
-        return entries, ends
+        if ends[-1] > len(self._buffer):  # it is kept, as fresh memory costs more than reading does
+            self._buffer = np.empty(ends[-1] * 5 // 4, np.int64)
+        self.entries.read_into(self._buffer[: ends[-1]], self._entries_done)
+        self._entries_done += int(ends[-1])
+        _keep_entries(self._buffer, len(ends), ends, self._moves_by_cell)
+        return self._buffer, ends
 
 
 def join_shards(shards: list[tuple[Store, Intervals]], threads: int) -> Shard:

@@ -13,7 +13,7 @@ from metashard.classify.kernels import query_align, query_hits, ranking
 from metashard.classify.kernels.bounds import LANES, MIN_ROWS, Crowds
 from metashard.classify.parts import no_hits, shards_of_part
 from metashard.index.database import OpenDatabase
-from metashard.index.shards import load_shard
+from metashard.index.shards import interval_bases, load_shard
 from metashard.io.store import Block
 from metashard.reads.features import with_features
 from metashard.screen.selection import Selection
@@ -40,9 +40,9 @@ class ShardQuery:
     ) -> None:
         """Only the chosen `species` are queried; by default all."""
         files = [database.shard_file(number, species) for number in np.atleast_1d(shards).tolist()]
-        store, intervals = files[0]
-        is_whole = len(files) == 1 and (intervals.genomes >= 0).all()
-        self._shard = shard = load_shard(store, intervals, threads) if is_whole else join_shards(files, threads)
+        bases = interval_bases(*files[0])
+        is_mostly_chosen = len(files) == 1 and 2 * bases[files[0][1].genomes >= 0].sum() >= bases.sum()
+        self._shard = shard = load_shard(*files[0], threads) if is_mostly_chosen else join_shards(files, threads)
         self._method, self._keep = method, keep
         self._sketch = sketch = database.sketch
         self._genomes = database.slots(method)

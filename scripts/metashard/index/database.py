@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -34,7 +34,8 @@ class OpenDatabase:
         self.taxonomy = self.manifest.taxonomy
         self.genomes = [genome for genome in self.manifest.genomes if genome.used]
         self.sketch = Sketch(*(self.manifest.parameters[name] for name in Sketch._fields))
-        taxids = [self.taxonomy.species_of(genome.taxid) for genome in self.genomes]
+        species_above = cache(partial(self.taxonomy.at_rank, rank="species"))  # sisters share the walk to the root
+        taxids = [species_above(self.taxonomy[genome.taxid].parent) or genome.taxid for genome in self.genomes]
         numbers = {taxid: number for number, taxid in enumerate(dict.fromkeys(taxids))}
         self.species = list(numbers)
         self.species_of_genome: I32 = np.array([numbers[taxid] for taxid in taxids], np.int32)
