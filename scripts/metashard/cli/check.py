@@ -8,7 +8,7 @@ from metashard.io.faults import check_each
 from metashard.io.genomes import genome_format
 from metashard.reads.batches import check_start
 from metashard.results.console import describe_database
-from metashard.workflow import resources
+from metashard.workflow import estimates
 from metashard.workflow.plan import BuildPlan, Plan, RunPlan
 from metashard.workflow.planning import make_plan
 
@@ -30,6 +30,7 @@ def run(arguments: argparse.Namespace) -> None:
     print(*(_build_lines(plan, plan.build) if plan.build else [describe_database(plan.database.folder)]), sep="\n")
     if plan.run:
         print(*_run_lines(plan.run), sep="\n")
+    estimates.require_room(plan, is_local=not arguments.profile)
     print("The sheets, the taxa and the start of each file are in order. Sizes are estimates.")
 
 
@@ -37,24 +38,19 @@ def _build_lines(plan: Plan, build: BuildPlan) -> Iterator[str]:
     genomes = sum(len(batch.references) for batch in build.batches.values())
     reused = len(build.recipe.kept)
     yield f"Database {build.recipe.folder}: {genomes:,} new genomes of {build.bases:,} bases, {reused:,} reused"
-    needs = [resources.pack(build, batch, plan.settings) for batch in build.batches]
-    needs += [resources.index(build, plan.settings)] * build.recipe.shards
-    jobs = len(needs) + sum(build.mask_tree.widths[1:]) + 2
-    kept, passing = resources.shard_bytes(build.bases, plan.settings), resources.PACKED_BYTES * build.bases
-    yield from _costs(f"{build.recipe.shards:,} new shards", jobs, needs, kept, passing)
+    yield from _costs(f"{build.recipe.shards:,} new shards", estimates.of_build(build, plan.settings))
 
 
 def _run_lines(run: RunPlan) -> Iterator[str]:
-    bases, shards = sum(entry.bases for entry in run.samples.values()), len(run.shards)
-    yield f"Results {run.results}: {len(run.samples):,} samples, {bases:,} bases"
-    needs = resources.of_run(run)
-    layout = f"{shards:,} shards x {sum(entry.chunks for entry in run.samples.values()):,} chunks"
-    passing = bases * (resources.CHUNK_BYTES + (shards > 1) * (resources.HIT_BYTES + shards / 250))
-    yield from _costs(layout, len(needs) + 3, needs, bases * (resources.HIT_BYTES + resources.READ_BYTES), passing)
+    entries = run.samples.values()
+    yield f"Results {run.results}: {len(entries):,} samples, {sum(entry.bases for entry in entries):,} bases"
+    layout = f"{len(run.shards):,} shards x {sum(entry.chunks for entry in entries):,} chunks"
+    yield from _costs(layout, estimates.of_run(run))
 
 
-def _costs(layout: str, jobs: int, needs: list[resources.Need], kept: float, passing: float) -> Iterator[str]:
+def _costs(layout: str, estimate: estimates.Estimate) -> Iterator[str]:
     yield f"  layout: {layout}"
-    yield f"  jobs:   {jobs:,}, {sum(need.cpu_seconds for need in needs) / 3600:,.2f} core-hours"
-    yield f"  memory: {max(map(resources.memory_mb, needs), default=0):,} MB for the largest job"
-    yield f"  disk:   {kept / 1e9:,.2f} GB, and up to {passing / 1e9:,.2f} GB more meanwhile"
+    yield f"  jobs:   {estimate.jobs:,}, {estimate.cpu_seconds / 3600:,.3f} core-hours"
+    yield f"  memory: {estimate.memory_mb:,} MB for the largest job"
+    kept, passing = estimate.kept_bytes / 1e9, estimate.passing_bytes / 1e9
+    yield f"  disk:   {kept:,.2f} GB, and up to {passing:,.2f} GB more meanwhile"
