@@ -1,6 +1,7 @@
 """`metashard extract` on every kind of input."""
 
 import gzip
+import os
 import shutil
 
 import pysam
@@ -109,6 +110,13 @@ def test_the_suffix_chooses_fasta(folder, tmp_path):
     assert gzip.decompress((tmp_path / "x.FASTA.gz").read_bytes()).decode() == expected
 
 
+def test_the_output_may_be_a_named_pipe(folder, tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)) as reader:
+        extract(folder, "fasta", "--unassigned", "--output", pipe)
+        assert reader.read() == fastq(chosen(folder, "fasta", {0}))
+
+
 def test_mates_into_two_files(folder, tmp_path):
     first, second = tmp_path / "1.fq.gz", tmp_path / "2.fq"
     extract(folder, "interleaved", "--taxon", PIG, "--output", first, "--output2", second)
@@ -121,6 +129,7 @@ def test_mates_into_two_files(folder, tmp_path):
     [
         (["ham", "--unassigned"], "no results for 'ham'"),
         (["bam", "--unassigned", "--output", "out.bam"], "writes FASTQ or FASTA"),
+        (["bam", "--unassigned", "--output", "samples.tsv"], "would overwrite"),
         (["bam", "--taxon", "Cervus"], "has no taxon 'Cervus'"),
         (["interleaved", "--unassigned", "--output", "both.fq"], "would overwrite"),
         (["interleaved", "--unassigned", "--output", "long.fq"], "would overwrite"),

@@ -107,7 +107,7 @@ def test_numbered_samples_are_not_mates():
     assert list(draft("a_1.fq", "a_2.fq", "a_3.fq", "b_1.fq")) == ["a_1", "a_2", "a_3", "b_1"]
 
 
-@pytest.mark.parametrize("names", [["a-r1", "a-r2", "a-r3"], ["day_1_beef", "day_2_beef"], ["a-1", "a-2"]])
+@pytest.mark.parametrize("names", [["a-r1", "a-r2", "a-r3"], ["day_1_beef", "day_2_beef"], ["a-1", "a-2"], ["a_I1"]])
 def test_replicates_are_not_mates(names):
     assert list(draft(*(f"{name}.fq" for name in names))) == names
 

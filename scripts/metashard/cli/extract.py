@@ -18,6 +18,7 @@ from metashard.errors import MetashardError
 from metashard.files import atomic
 from metashard.io.drafts import stem_and_suffix
 from metashard.io.taxonomy_sources import load_taxonomy
+from metashard.io.unpacking import first_bytes
 from metashard.reads.originals import Record, original_reads
 from metashard.reads.split import sample_files
 from metashard.results import layout, manifest
@@ -84,7 +85,13 @@ def _writer(path: Path | None, stack: ExitStack) -> Callable[[Record], object]:
     if {suffix, last} & _OTHER_FORMATS:
         raise MetashardError(f"{path}: extract writes FASTQ or FASTA; end the name in .fastq, .fasta or .fastq.gz")
     text_of = Record.fasta if suffix in _FASTA_SUFFIXES else Record.fastq
-    file = stack.enter_context(xopen(stack.enter_context(atomic(path)), "wb", format=_PACKINGS.get(last), threads=0))
+    if path.is_file() and first_bytes(path, 1) not in (b"", b"@", b">"):
+        raise MetashardError(f"{path}: would overwrite a file of another kind; choose another name")
+    if path.exists() and not path.is_file():  # a pipe, which a rename would replace
+        target: Any = stack.enter_context(path.open("wb"))
+    else:
+        target = stack.enter_context(atomic(path.resolve()))
+    file = stack.enter_context(xopen(target, "wb", format=_PACKINGS.get(last), threads=0))
     return lambda record: file.write(text_of(record))
 
 

@@ -46,10 +46,13 @@ def parse_names(files: Iterable[Path]) -> dict[Path, ReadFile]:
     reads = defaultdict(set)
     for entry in parsed.values():
         reads[entry[:3]].add(entry.read)
-    return {
-        file: entry if entry.is_certain or reads[entry[:3]] == {"R1", "R2"} else unmarked(file)
-        for file, entry in parsed.items()
-    }
+
+    def holds(entry: ReadFile) -> bool:
+        if entry.read.startswith("I"):  # else a sample named lot_I1 would be left out
+            return any(read.startswith("R") for read in reads[entry[:3]])
+        return entry.is_certain or reads[entry[:3]] == {"R1", "R2"}
+
+    return {file: entry if holds(entry) else unmarked(file) for file, entry in parsed.items()}
 
 
 def named_as_mates(files: Iterable[Path]) -> tuple[Path, Path] | None:
