@@ -137,8 +137,8 @@ def memory(arguments: argparse.Namespace, work: Path) -> bool:
         records = (Record(f"p{number}", record.sequence) for number, record in zip(range(count), cycle(proteins)))
         query = write_fasta(work / "query.faa", records)
         settings = json.dumps({"source": str(query), "alphabet": "prot", "proteome": False})
-        words = ["stage", settings, "--fasta", work / "copy", "--index", work / "index"]
-        seconds = run(sys.executable, "-m", "metashard.blast.jobs", *words)
+        words = ["homology.stage", "--settings", settings, "--fasta", work / "copy", "--index", work / "index"]
+        seconds = run(sys.executable, "-m", "metashard.jobs", *words)
         peaks.append(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1000)  # kB on Linux
         print(f"{count:,} proteins, {query.stat().st_size / 1e6:.0f} MB: peak {peaks[-1]:.0f} MB, {seconds:.1f} s")
     return verdict("a query 100 times the size takes under 1.5 times the memory", peaks[1] < 1.5 * peaks[0])

@@ -1,16 +1,16 @@
 # `metashard blast` and `metashard rbh`. The wildcard `key` is a digest of all that a job depends on;
 # the plan gives each key's input files and settings.
-from pathlib import Path
+from functools import partial
 
-from metashard.blast.lifecycle import report_errors, withdraw_outdated
 from metashard.blast.plan import make_plan
 from metashard.errors import exit_on_error
-from metashard.workflow.wiring import python_command
+from metashard.workflow import homology, wiring
 
 with exit_on_error():
     PLAN = make_plan(config)
+    homology.require_own_outputs(PLAN)
 
-JOB = f"{python_command(PLAN.work)} -m metashard.blast.jobs"
+job = partial(wiring.job_command, wiring.python_command(PLAN.work))
 
 
 wildcard_constraints:
@@ -19,35 +19,38 @@ wildcard_constraints:
 
 
 onstart:
-    withdraw_outdated(PLAN)
+    homology.start(PLAN)
 
 
 onerror:
-    report_errors(PLAN)
+    homology.report_errors(PLAN)
 
 
 rule homology:
     input:
         PLAN.outputs,
-        PLAN.receipt,
+        PLAN.done,
 
 
-# The user's file is a setting and not an input: its stamp is in the key, and its name may hold braces.
+def settings_of(wildcards):
+    return PLAN.settings[wildcards.key]
+
+
 rule stage_sequences:
+    input:
+        source=lambda wildcards: wiring.user_files([Path(settings_of(wildcards)["source"])]),
     output:
         fasta=PLAN.path("{key}", "sequences.fa"),
         offsets=PLAN.path("{key}", "sequences.index"),
     log:
         PLAN.path("{key}", "stage.log"),
-    threads: 1
     resources:
         mem_mb=lambda wildcards, attempt: min(2000 * attempt, 8000),
         runtime=lambda wildcards, attempt: min(120 * attempt, 480),
     params:
-        job=lambda wildcards: JOB,
-        settings=lambda wildcards: PLAN.settings_json(wildcards.key),
+        job=job("homology.stage", settings=settings_of),
     shell:
-        "{params.job} stage {params.settings:q} --fasta {output.fasta:q} --index {output.offsets:q} 2> {log:q}"
+        "{params.job} --fasta {output.fasta:q} --index {output.offsets:q} 2> {log:q}"
 
 
 rule index_subject:
@@ -57,16 +60,13 @@ rule index_subject:
         database=PLAN.path("{key}", "database.json"),
     log:
         PLAN.path("{key}", "makeblastdb.log"),
-    threads: 1
     resources:
         mem_mb=lambda wildcards, attempt: min(2000 * attempt, 8000),
         runtime=lambda wildcards, attempt: min(120 * attempt, 480),
     params:
-        job=lambda wildcards: JOB,
-        settings=lambda wildcards: PLAN.settings_json(wildcards.key),
+        job=job("homology.index_subject", settings=settings_of),
     shell:
-        "{params.job} index_subject {params.settings:q} --fasta {input.fasta:q} --database {output.database:q}"
-        " 2> {log:q}"
+        "{params.job} --fasta {input.fasta:q} --database {output.database:q}" " 2> {log:q}"
 
 
 # One thread each: separate processes scale better than BLAST's threads.
@@ -77,17 +77,14 @@ rule search_split:
         hits=PLAN.path("{key}", f"{{split}}-of-{PLAN.splits}.tsv"),
     log:
         PLAN.path("{key}", f"{{split}}-of-{PLAN.splits}.log"),
-    threads: 1
     resources:
         mem_mb=lambda wildcards, attempt: min(2000 * 2 ** (attempt - 1), 32000),
         runtime=lambda wildcards, attempt: min(240 * 2 ** (attempt - 1), 1440),
     params:
-        job=lambda wildcards: JOB,
-        settings=lambda wildcards: PLAN.settings_json(wildcards.key),
-        splits=PLAN.splits,
+        job=job("homology.search_split", settings=settings_of, splits=PLAN.splits),
     shell:
-        "{params.job} search_split {params.settings:q} --fasta {input.query:q} --index {input.query_index:q}"
-        " --database {input.database:q} --split {wildcards.split} --splits {params.splits}"
+        "{params.job} --fasta {input.query:q} --index {input.query_index:q}"
+        " --database {input.database:q} --split {wildcards.split}"
         " --output {output.hits:q} 2> {log:q}"
 
 
@@ -99,22 +96,17 @@ if PLAN.command == "blast":
         output:
             hits=PLAN.outputs[0],
             summary=PLAN.outputs[1],
-            receipt=PLAN.receipt,
+            done=PLAN.done,
         log:
             PLAN.path(PLAN.final, "gather.log"),
-        threads: 1
         resources:
             mem_mb=lambda wildcards, attempt: min(1000 * attempt, 4000),
             runtime=lambda wildcards, attempt: min(120 * attempt, 480),
         params:
-            job=lambda wildcards: JOB,
-            settings=lambda wildcards: PLAN.settings_json(PLAN.final),
-            parts=lambda wildcards, input: Path(input.parts[0]).parent,
-            splits=PLAN.splits,
+            job=job("homology.gather_hits", settings=PLAN.settings[PLAN.final]),
         shell:
-            "{params.job} gather_hits {params.settings:q} --index {input.query_index:q} --database {input.database:q}"
-            " --parts {params.parts:q} --splits {params.splits}"
-            " --output {output.hits:q} --summary {output.summary:q} --receipt {output.receipt:q} 2> {log:q}"
+            "{params.job} --index {input.query_index:q} --database {input.database:q} --parts {input.parts:q}"
+            " --output {output.hits:q} --summary {output.summary:q} --done {output.done:q} 2> {log:q}"
 
 else:
 
@@ -127,18 +119,13 @@ else:
         log:
             PLAN.path("{key}", "best.log"),
         localrule: True
-        threads: 1
         resources:
             mem_mb=lambda wildcards, attempt: min(500 * attempt, 2000),
             runtime=lambda wildcards, attempt: min(30 * attempt, 120),
         params:
-            job=lambda wildcards: JOB,
-            settings=lambda wildcards: PLAN.settings_json(wildcards.key),
-            parts=lambda wildcards, input: Path(input.parts[0]).parent,
-            splits=PLAN.splits,
+            job=job("homology.best_hits", settings=settings_of),
         shell:
-            "{params.job} best_hits {params.settings:q} --parts {params.parts:q} --splits {params.splits}"
-            " --output {output.best:q} 2> {log:q}"
+            "{params.job} --parts {input.parts:q}" " --output {output.best:q} 2> {log:q}"
 
     rule reciprocal_hits:
         input:
@@ -146,17 +133,14 @@ else:
         output:
             pairs=PLAN.outputs[0],
             counts=PLAN.outputs[1],
-            receipt=PLAN.receipt,
+            done=PLAN.done,
         log:
             PLAN.path(PLAN.final, "reciprocal.log"),
-        threads: 1
         resources:
             mem_mb=lambda wildcards, attempt: min(1000 * attempt, 4000),
             runtime=lambda wildcards, attempt: min(60 * attempt, 240),
         params:
-            job=lambda wildcards: JOB,
-            settings=lambda wildcards: PLAN.settings_json(PLAN.final),
-            work=lambda wildcards: PLAN.work,
+            job=job("homology.reciprocal_hits", settings=PLAN.settings[PLAN.final]),
         shell:
-            "{params.job} reciprocal_hits {params.settings:q} --output {output.pairs:q} --summary {output.counts:q}"
-            " --work {params.work:q} --receipt {output.receipt:q} 2> {log:q}"
+            "{params.job} --output {output.pairs:q} --summary {output.counts:q}"
+            " @<(printf '%s\\n' --best {input.best:q}) --done {output.done:q} 2> {log:q}"

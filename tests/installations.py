@@ -8,7 +8,18 @@ import sys
 from pipeline import ROOT
 
 SNAKEMAKE = [sys.executable, "-m", "snakemake"]
-_SHIPPED = ("LICENSE", "README.md", "Snakefile", "pyproject.toml", "config", "envs", "profiles", "rules", "scripts")
+_SHIPPED = (
+    ".gitignore",
+    "LICENSE",
+    "README.md",
+    "Snakefile",
+    "pyproject.toml",
+    "config",
+    "envs",
+    "profiles",
+    "rules",
+    "scripts",
+)
 
 
 def clone(folder):
@@ -24,9 +35,12 @@ def without_search_path(env=os.environ):
 
 
 def install_wheel(folder):
-    """Returns a folder for PYTHONPATH. The dependencies are those of the Python that runs the tests."""
+    """From a git URL, of which pip builds a wheel. Returns a folder for PYTHONPATH, without the dependencies."""
     source, site = clone(folder / "source"), folder / "site"
-    install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", site, source]
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.org"]
+    for words in (["init"], ["add", "."], ["commit", "--message", "All"]):
+        subprocess.run([*git, *words], cwd=source, check=True, capture_output=True)
+    install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", site, f"git+file://{source}"]
     done = subprocess.run(install, capture_output=True, text=True, env=without_search_path())
     assert done.returncode == 0, done.stderr
     shutil.rmtree(source)

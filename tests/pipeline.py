@@ -49,6 +49,15 @@ def jobs_of(done):
     return sorted(re.findall(r"^\[\d+/\d+\] (.*)$", done.stderr, re.MULTILINE))
 
 
+def analysis_jobs_of(done):
+    """Without those that write the results folder, which all run after any change."""
+    return [job for job in jobs_of(done) if job.split()[0] not in ("claim", "summarise", "report", "manifest")]
+
+
+def statuses(results):
+    return {row["sample"]: row["status"] for row in rows_of(results / "summary.tsv")}
+
+
 def last_error(done):
     """The one error of a run, which must be the last thing that it said."""
     assert errors_of(done) == done.stderr.splitlines()[-1:], done.stderr

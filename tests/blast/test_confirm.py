@@ -74,17 +74,17 @@ def test_reads_under_a_wrong_name_are_not_supported(project):
     folder = project.results / "samples/beef"
     profile = Profile.load(folder / "profile.json")
     next(finding for finding in profile.findings if finding.taxid == 21).members = [22]
-    references = list(map(load_database, project.results.glob(".work/blast/*/*/database.json")))
+    references = list(map(load_database, project.results.glob(".work/metashard/blast/*/*/database.json")))
     sample = manifest.samples_of(manifest.read(project.results))[0]
     (check,) = second_opinion(profile, sample, folder / "reads.parquet", references, None, 0.3, 40, 1)
     assert (check.verdict, check.agreed) == ("not supported", 0)
 
 
 @needs_blast
-def test_switching_it_off_leaves_no_opinion_and_reruns_only_the_gather(project):
+def test_switching_it_off_leaves_no_opinion_and_reruns_only_the_reports(project):
     done = project.run()
     try:
-        assert "query" not in done.stderr and "gather" in done.stderr
+        assert "query" not in done.stderr and "summarise" in done.stderr
         assert not (project.results / "confirm.tsv").exists()
         assert "BLAST" not in (project.results / "samples/beef/report.html").read_text()
     finally:

@@ -1,16 +1,17 @@
 """Settings, `check`, and what passes through to Snakemake."""
 
-import io
 import logging
 import re
 from types import SimpleNamespace
 
 import pytest
 from metashard.cli import main
-from metashard.settings import packaged
-from metashard.workflow.launcher import usable_memory_mb
-from metashard.workflow.progress import Progress
+from metashard.cli.options import given_config
+from metashard.errors import MetashardError
+from metashard.settings import complete, packaged
+from metashard.workflow.machine import usable_memory_mb
 from pipeline import flip_a_bit, last_error, metashard, times_of
+from snakemake_logger_plugin_metashard import LogHandler
 
 
 @pytest.mark.parametrize(
@@ -21,10 +22,15 @@ from pipeline import flip_a_bit, last_error, metashard, times_of
         ("run --set shards", "--set shards: write it as KEY=VALUE"),
         ("run --set shards=0", "setting shards: 0 is less than the minimum of 1"),
         ("run --set shards=many", "setting shards: 'many' is not of type 'integer'"),
-        ("run --set min_breadth=.nan", "setting min_breadth: must be a number"),
+        ("run --set min_breadth=.nan", "setting min_breadth: '.nan' is not of type 'number'"),
         ("run --set method=blast", "setting method: 'blast' is not one of ['align', 'hits']"),
         ("run --set window_length=500", "setting window_length: must be from kmer_length to 148"),
         ("run --set targets=unicorn", "the database has no genome of 'unicorn'"),
+        ("run --set memory_mb=8,000", "setting memory_mb: '8,000' is not of type 'integer'"),
+        ("run --set recovery_range=a,b", "setting recovery_range: "),
+        ("run --set targets=[[a]]", "setting targets: holds a list or a mapping where a single value belongs"),
+        ("run --configfile /dev/zero", "/dev/zero: over 250,000 bytes"),
+        ("run --results <results>", "<word>"),
         ("run --configfile gone.yaml", "gone.yaml: No such file or directory"),
         ("run --configfile typo.yaml", "unknown setting 'refrences'; did you mean 'references'?"),
         ("run --configfile broken.yaml", "broken.yaml: not valid YAML"),
@@ -49,6 +55,39 @@ def test_a_mistake_is_one_line_and_nothing_is_written(words, message, tmp_path, 
     [line] = capsys.readouterr().err.splitlines()
     assert line.startswith("metashard: error: ") and message in line
     assert len(list(tmp_path.iterdir())) == 2
+
+
+def settings_from(text, folder):
+    (path := folder / "config.yaml").write_text(text)
+    return complete(given_config(SimpleNamespace(configfile=path, set=[])))
+
+
+@pytest.mark.parametrize("typed", ["0.02", "2e-2", "2%", "2 %", "0,02", "'2.0E-2'"])
+def test_every_share_may_be_typed_as_in_a_table(typed, tmp_path):
+    rules = packaged("config.schema.yaml")["properties"]
+    keys = [key for key, rule in rules.items() if rule["type"] == "number"]
+    config = settings_from("".join(f"{key}: {typed}\n" for key in keys), tmp_path)
+    assert "max_divergence" in keys and {config[key] for key in keys} == {0.02}
+
+
+def test_text_stays_as_typed(tmp_path):
+    text = "results: 1.10\nreport_number: 007\nreport_date: 2026-01-05\nlab_name: no\nconfirm: no\nmemory_mb: 1e4\n"
+    config = settings_from(text + "targets: [9796, Sus scrofa]\nrecovery_range: [80%, 1.2]\nhost:\n", tmp_path)
+    keys = "results", "report_number", "report_date", "lab_name", "confirm", "memory_mb", "targets", "recovery_range"
+    expected = ["1.10", "007", "2026-01-05", "no", False, 10_000, ["9796", "Sus scrofa"], [0.8, 1.2]]
+    assert [config[key] for key in keys] == expected
+
+
+@pytest.mark.parametrize("value", [1.1, 8, False])
+def test_a_folder_that_snakemakes_yaml_has_made_a_number_is_refused(value):
+    with pytest.raises(MetashardError, match="put it in quotes"):
+        complete({"results": value})
+
+
+def test_aliases_that_would_fill_the_memory_are_refused(tmp_path):
+    levels = ", ".join(f"&a{at + 1} [{', '.join([f'*a{at}'] * 9)}]" for at in range(30))
+    with pytest.raises(MetashardError, match="setting targets"):
+        settings_from(f"targets: [&a0 x, {levels}]\n", tmp_path)
 
 
 def test_every_setting_has_a_rule_and_a_default():
@@ -90,7 +129,7 @@ def test_local_jobs_share_the_memory_and_one_that_asks_for_more_still_runs(proje
     limit = re.compile(r"Provided resources: mem_mb\D+(\d+)")
     assert limit.findall(project.run("--", "--resources", "mem_mb=100").stderr) == ["100"]
     assert project.result_bytes() == project.from_scratch()
-    assert limit.findall(project.run("--", "--forcerun", "gather").stderr) == [str(usable_memory_mb())]
+    assert limit.findall(project.run("--", "--forcerun", "manifest").stderr) == [str(usable_memory_mb())]
 
 
 def test_an_edited_database_manifest_is_refused(project):
@@ -99,10 +138,9 @@ def test_an_edited_database_manifest_is_refused(project):
     assert "database.json: damaged or edited" in last_error(metashard("verify", project.database, fails=True))
 
 
-def test_a_terminal_keeps_only_the_lines_of_failed_jobs():
-    terminal = io.StringIO()
-    terminal.isatty = lambda: True
-    progress = Progress(terminal, lambda log: log.stem)
+def test_a_terminal_keeps_only_the_lines_of_failed_jobs(monkeypatch, capfd):
+    monkeypatch.setattr("os.isatty", lambda descriptor: True)
+    progress = LogHandler(None, None)
     for event, fields in [
         ("run_info", {"stats": {"total": 3}}),
         ("job_info", {"jobid": 1, "log": ["first.log"]}),
@@ -110,6 +148,6 @@ def test_a_terminal_keeps_only_the_lines_of_failed_jobs():
         ("job_error", {"jobid": 1, "rule_name": "query", "rule_msg": "TIMEOUT\nand more"}),
         ("job_finished", {"job_id": 2}),
     ]:
-        progress.filter(logging.makeLogRecord({"event": SimpleNamespace(value=event), **fields}))
+        progress.emit(logging.makeLogRecord({"event": event, **fields}))
     progress.close()
-    assert terminal.getvalue().split("\r\033[K") == ["", "[failed] first: TIMEOUT\n", "[1/2] second", ""]
+    assert capfd.readouterr().err.split("\r\033[K") == ["", "[failed] first: TIMEOUT\n", "[1/2] second", ""]

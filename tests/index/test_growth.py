@@ -71,7 +71,9 @@ def test_an_update_that_fails_leaves_the_database_whole(project):
     project.build()
     before = result_bytes(project.database)
     project.list_genomes(TAXIDS)
-    project.run("--update", command="build", fails=True, env=with_fault("kill", "index 1"))
+    project.run("--update", command="build", fails=True, env=with_fault("kill", "index .*--number 1"))
+    assert result_bytes(project.database).items() >= before.items()
+    metashard("clean", project.database)  # of the new shards that were finished
     assert result_bytes(project.database) == before
 
 

@@ -93,6 +93,16 @@ class Project:
             rows.append(f"{sample}\treads/{sample}_1.fq.gz\t{rest}\n")
         (self.folder / "samples.tsv").write_text("".join(rows))
 
+    def list_copies(self, names):
+        """A sample of each name, with reads of its own."""
+        rows = ["sample\tfq1\tfq2\n"]
+        for at, name in enumerate(names):
+            for mate, content in enumerate(read_files(("beef", "salami")[at % 2]), 1):
+                if not (path := self.reads(at, mate)).exists():
+                    path.write_bytes(content)
+            rows.append(f"{name}\t{self.reads(at)}\t{self.reads(at, 2)}\n")
+        (self.folder / "samples.tsv").write_text("".join(rows))
+
     def reads(self, sample, mate=1):
         return self.folder / f"reads/{sample}_{mate}.fq.gz"
 

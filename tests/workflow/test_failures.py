@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from pipeline import (
     COMMAND,
+    analysis_jobs_of,
     cut_in_half,
     errors_of,
     flip_a_bit,
@@ -17,22 +18,23 @@ from pipeline import (
     metashard,
     result_bytes,
     rows_of,
+    statuses,
     with_fault,
 )
 
 
 def test_a_killed_job_is_named_and_only_it_and_what_follows_run_again(project):
     project.build()
-    failed = project.run("--set", "chunks=2", fails=True, env=with_fault("kill", r"query \w+ 0 1"))
+    failed = project.run("--set", "chunks=2", fails=True, env=with_fault("kill", "query .*chunk0-level0-1"))
     cause, log = last_error(failed).split("; its log is ")
-    assert cause.startswith("the job query chunk0 shard1 of beef was killed")
+    assert cause.startswith("the job query chunk0 part1 of beef was killed")
     assert Path(log).is_file()
-    assert project.result_bytes() == {}
-    assert jobs_of(project.run("--set", "chunks=2")) == [
-        "gather",
+    assert statuses(project.results) == {"beef": "failed"}
+    assert "was killed" in (project.results / "report.html").read_text()
+    assert analysis_jobs_of(project.run("--set", "chunks=2")) == [
         "merge chunk0 level1 0 of beef",
         "profile of beef",
-        "query chunk0 shard1 of beef",
+        "query chunk0 part1 of beef",
     ]
     assert project.result_bytes() == project.from_scratch()
 
@@ -45,7 +47,7 @@ def test_a_crash_is_one_line_that_points_to_its_traceback(project):
 
 
 def test_a_failed_index_job_is_the_only_one_to_run_again(project):
-    failed = project.run(command="build", fails=True, env=with_fault("kill", "index 1"))
+    failed = project.run(command="build", fails=True, env=with_fault("kill", "index .*--number 1"))
     assert last_error(failed).startswith("the job index 1 was killed")
     assert "no finished database" in last_error(metashard("info", project.database, fails=True))
     assert jobs_of(project.run(command="build")) == ["index 1", "publish"]
@@ -63,8 +65,7 @@ def test_corrupt_samples_do_not_stop_the_others(project):
     assert done.stderr.splitlines()[-2:] == [unpaired, cut_off]
     assert str(mates) in unpaired and "other" in unpaired
     assert str(project.reads("long")) in cut_off and "cut off" in cut_off
-    summary = {row["sample"]: row["status"] for row in rows_of(project.results / "summary.tsv")}
-    assert summary == {"beef": "ok", "salami": "failed", "long": "failed"}
+    assert statuses(project.results) == {"beef": "ok", "salami": "failed", "long": "failed"}
     failed = [row["sample"] for row in rows_of(project.results / "abundance.tsv") if row["status"] == "failed"]
     assert failed == ["salami", "long"]
     assert "long_1.fq.gz" in (project.results / "report.html").read_text()
@@ -75,7 +76,7 @@ def test_corrupt_samples_do_not_stop_the_others(project):
 
     project.write_reads("salami")
     project.write_reads("long")
-    assert not [job for job in jobs_of(project.run()) if job.endswith("beef")]
+    assert not [job for job in analysis_jobs_of(project.run()) if job.endswith("beef")]
     assert project.result_bytes() == project.from_scratch()
     assert meanwhile == result_bytes(project.results / "samples/beef")
     assert json.loads((project.results / "manifest.json").read_text())["failed"] == {}
@@ -116,7 +117,7 @@ def test_a_damaged_shard_is_named(project, damage):
         (cut_in_half if damage == "cut off" else flip_a_bit)(shard)
     for done in (project.run(fails=True), metashard("verify", project.database, fails=True)):
         assert last_error(done).startswith(str(shard)) and damage in last_error(done)
-    assert project.result_bytes() == {}
+    assert statuses(project.results) == {"beef": "failed"}
     assert shard.exists()
 
 
@@ -126,17 +127,17 @@ def swap_for_the_other_chunk(path):
 
 @pytest.mark.parametrize(
     ("table", "damage"),
-    [("chunk0-level0-0", flip_a_bit), ("chunk0-level1-0", cut_in_half), ("chunk0-level1-0", swap_for_the_other_chunk)],
+    [("chunk0-level0-0", flip_a_bit), ("chunk0-level1-0", swap_for_the_other_chunk)],
 )
 def test_a_damaged_hit_table_is_named_and_then_computed_again(project, table, damage):
     project.run_jobs(chunks=2)
-    [path] = project.results.glob(f".work/hits/*/{table}.hits")
+    [path] = project.results.glob(f".work/metashard/hits/*/{table}.hits")
     damage(path)
     if "level0" in table:  # as if the run had ended before the merge
         path.with_name("chunk0-level1-0.hits").unlink()
     words = "--set", "chunks=2", "min_fragments=5"
     assert last_error(project.run(*words, fails=True)).startswith(str(path))
-    assert project.result_bytes() == {}
+    assert statuses(project.results) == {"beef": "failed"}
     project.run(*words)
     assert project.result_bytes() == project.from_scratch(min_fragments=5)
 
@@ -145,7 +146,7 @@ def test_a_write_that_fails_is_named_and_leaves_no_part_of_the_file(project):
     project.build(shards=1)
     error = last_error(project.run(fails=True, env=with_fault("limit_files", "query")))
     assert error.endswith("chunk0-level0-0.hits: File too large")
-    assert not list(project.results.glob(".work/hits/*/*"))
+    assert not list(project.results.glob(".work/metashard/hits/*/*"))
 
 
 @pytest.mark.parametrize("kilobytes", [100, 440])

@@ -40,14 +40,21 @@ def test_both_folders_verify_and_open_whole(lab):
 
 
 def test_the_database_answers_unchanged_and_the_results_take_another_sample(lab):
-    before = result_bytes(lab / "database")
+    before, old_results = result_bytes(lab / "database"), result_bytes(lab / "results")
     with (lab / "samples.tsv").open("a") as sheet:
         sheet.write(f"more\t{EXAMPLE}/reads/beef_sausage_R1.fastq.gz\t{EXAMPLE}/reads/beef_sausage_R2.fastq.gz\t\tB2\n")
-    metashard("run", "--database", "database", "--samples", "samples.tsv", "--results", "results", cwd=lab)
+    done = metashard("run", "--database", "database", "--samples", "samples.tsv", "--results", "results", cwd=lab)
     assert shares(lab / "results", "beef") == pytest.approx(BEEF, abs=0.02)
     assert shares(lab / "results", "more").keys() == BEEF.keys()
     assert result_bytes(lab / "database") == before
     metashard("verify", lab / "results")
+
+    metashard("clean", lab / "results")
+    [kept] = lab.glob("results/superseded/*")
+    assert f"they are now in {kept}" in done.stderr
+    assert result_bytes(kept) == old_results
+    metashard("verify", kept)
+    assert library.load_results(kept).summary["sample"].to_pylist() == ["beef", "blank"]
 
 
 def test_the_database_grows(lab):

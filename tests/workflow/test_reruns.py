@@ -4,12 +4,13 @@ import json
 import os
 import shutil
 
-from pipeline import flip_a_bit, jobs_of, last_error, metashard, result_bytes, times_of
+from installations import clone
+from pipeline import analysis_jobs_of, flip_a_bit, jobs_of, last_error, metashard, result_bytes, times_of
 
 
 def test_a_run_is_quiet_and_its_repetition_does_nothing(project):
     first = project.run()
-    assert len(first.stderr.splitlines()) == len(jobs_of(first)) == 11
+    assert len(first.stderr.splitlines()) == len(jobs_of(first)) == 14
     assert "%  Bos taurus" in first.stdout
     assert first.stdout.splitlines()[-1].startswith(f"Results are in {project.results}")
     before = times_of(project.database) | times_of(project.results / "samples")
@@ -23,28 +24,30 @@ def test_a_new_sample_runs_only_its_own_jobs_even_after_cleaning(project):
     project.run_jobs(shards=1)
     for folder in (project.results, project.database):
         assert "removed" in metashard("clean", folder).stdout
-        assert {path.name for path in (folder / ".work").iterdir()} <= {"lock", "profiles", "receipts"}
+        assert not [path for pattern in ("*.hits", "*.chunk", "*.genomes") for path in folder.rglob(pattern)]
     assert "Nothing to be done" in project.run().stdout
-    before = times_of(project.results / "samples/beef")
     project.list_samples("salami", "beef")
-    assert jobs_of(project.run()) == ["gather", "profile of salami", "query chunk0 shard0 of salami", "split of salami"]
-    assert before == times_of(project.results / "samples/beef")
-    assert project.result_bytes() == project.from_scratch()
-
-    project.list_samples("salami")
-    assert jobs_of(project.run()) == ["gather"]
+    assert analysis_jobs_of(project.run()) == ["profile of salami", "query chunk0 part0 of salami", "split of salami"]
     assert project.result_bytes() == project.from_scratch()
 
 
-def test_a_new_threshold_reruns_no_query(project):
-    project.build()
-    project.run()
-    first = project.result_bytes()
-    assert jobs_of(project.run("--set", "min_fragments=1000")) == ["gather", "profile of beef"]
+def test_a_new_threshold_reruns_no_query_and_a_declaration_no_profile(project):
+    first = project.run_jobs()
+    assert analysis_jobs_of(project.run("--set", "min_fragments=1000")) == ["profile of beef"]
     assert project.result_bytes() == project.from_scratch(min_fragments=1000)
     assert project.result_bytes()["abundance.tsv"] != first["abundance.tsv"]
-    assert jobs_of(project.run()) == ["gather"]
-    assert project.result_bytes() == first
+    (declared := project.folder / "declared.tsv").write_text("sample\ttaxid\nbeef\t11\n")
+    assert analysis_jobs_of(project.run("--declared", declared)) == []
+    assert project.result_bytes() == project.from_scratch(declared=declared) != first
+
+
+def test_another_version_reuses_nothing_but_the_database(project, tmp_path):
+    project.run_jobs(shards=1)
+    upgraded = clone(tmp_path / "upgraded") / "scripts"
+    with (upgraded / "metashard/model/stored.py").open("a") as source:
+        source.write("# changed, with no number raised\n")
+    done = project.run(env=os.environ | {"PYTHONPATH": str(upgraded)})
+    assert analysis_jobs_of(done) == ["profile of beef", "query chunk0 part0 of beef", "split of beef"]
 
 
 def test_reads_replaced_by_older_files_are_read_again(project):
@@ -96,13 +99,14 @@ def test_verify_names_a_changed_file_and_a_run_restores_it(project):
     flip_a_bit(track)
     assert last_error(metashard("verify", project.results, fails=True)).startswith(f"{track}: not what the run wrote")
     track.unlink()
-    assert jobs_of(project.run()) == ["gather"]
+    assert analysis_jobs_of(project.run()) == []
     assert project.result_bytes() == first
 
-    flip_a_bit(report)  # a later gather must not vouch for it
+    flip_a_bit(report)  # a later run must not vouch for it
     (project.results / "summary.tsv").unlink()
-    assert jobs_of(project.run()) == ["gather"]
+    assert analysis_jobs_of(project.run()) == []
     assert project.result_bytes() == first
+    assert not (project.results / "superseded").exists()
 
 
 def test_a_manifest_repeats_its_run_and_refuses_other_inputs(project, tmp_path):

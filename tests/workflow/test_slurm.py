@@ -46,7 +46,7 @@ def cluster():
         script = ["bash", ROOT / "tests/slurm-local.sh"]
         try:
             subprocess.run([*script, "up"], env=env, check=True, stdout=subprocess.DEVNULL)
-            yield env | {"SLURM_CONF": f"{folder}/slurm.conf", "PATH": f"{folder}/bin:{env['PATH']}"}
+            yield env | {"SLURM_CONF": f"{folder}/slurm.conf"}
         finally:
             subprocess.run([*script, "down"], env=env, check=True)
 
@@ -78,13 +78,13 @@ def test_the_example_on_several_nodes_gives_the_bytes_of_a_local_run(runs, examp
     assert status == 0, said
     assert result_bytes(runs.checkout / "results") == example_bytes
     nodes = Counter(job["NodeList"] for job in runs.jobs if job["WorkDir"] == str(runs.checkout))
-    assert len(nodes) > 1 and nodes.total() == 19  # the catalog, the publishing and the gather stay local
+    assert len(nodes) > 1 and nodes.total() == 21  # the catalog, the publishing and three run-wide jobs stay local
 
 
 def test_a_job_killed_for_memory_succeeds_with_twice_as_much(runs):
     said, status = runs.ends[1]
     assert status == 0, said
-    assert "[failed] query chunk0 shard0 of beef: SLURM-job" in said
+    assert "[failed] query chunk0 part0 of beef: SLURM-job" in said
     first, second = map(int, runs.grants.read_text().split())
     assert second == 2 * first
     assert runs.project.result_bytes() == runs.project.from_scratch()

@@ -4,9 +4,7 @@ Every cluster job plans again on its node, so planning reads no sequences and ig
 """
 
 import difflib
-import json
 import math
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,9 +18,7 @@ from metashard.blast.proteomes import proteome_name
 from metashard.blast.reciprocal import Hit
 from metashard.errors import MetashardError
 from metashard.files import key_of, stamp
-from metashard.paths import WORK, absolute, output_folder
-
-STAGE_VERSION = 1  # raise it when a job would write something else from the same inputs
+from metashard.paths import WORK, absolute, output_folder, source_key
 
 TARGET = "homology"  # the rule to ask for: an included file cannot set the default target
 REQUIRED = {"blast": ("program", "query", "subject"), "rbh": ("proteomes",)}
@@ -51,20 +47,17 @@ class Plan:
         return [self.results / name for name in OUTPUTS[self.command]]
 
     @property
-    def receipt(self) -> Path:
+    def done(self) -> Path:
         """Exists only while the outputs are this plan's, as their names cannot carry a digest."""
-        return self.work / "published" / self.final
+        return self.results / WORK / "published" / self.command / self.final
 
     def path(self, key: str, name: str) -> str:
         return str(self.work / key / name)
 
     def add(self, settings: dict[str, Any], inputs: dict[str, Any], *identity: Any) -> str:
-        key = key_of(STAGE_VERSION, settings, identity)
+        key = key_of(source_key(), settings, identity)
         self.settings[key], self.inputs[key] = settings, inputs
         return key
-
-    def settings_json(self, key: str) -> str:
-        return json.dumps(self.settings[key])
 
 
 def make_plan(config: Mapping[str, Any]) -> Plan:
@@ -87,8 +80,8 @@ def _plan_blast(section: Mapping[str, Any], results: Path) -> Plan:
     options, option_files = parse_options(str(section.get("options", "")))
     options += evalue_option(section.get("evalue", 10))
 
-    query = _add_sequences(plan, _absolute(section["query"]), query_alphabet)
-    subject_path = _absolute(section["subject"])
+    query = _add_sequences(plan, absolute(section["query"]), query_alphabet)
+    subject_path = absolute(section["subject"])
     settings: dict[str, Any] = {"program": program, "alphabet": subject_alphabet, "options": options}
     inputs: dict[str, Any] = _split_inputs(plan, query)
     subject: object
@@ -111,7 +104,7 @@ def _plan_rbh(section: Mapping[str, Any], results: Path) -> Plan:
     if not isinstance(section["proteomes"], list) or not section["proteomes"]:
         raise MetashardError("proteomes: not a list of files; name one file for each proteome")
     paths: dict[str, Path] = {}
-    for path in map(_absolute, section["proteomes"]):
+    for path in map(absolute, section["proteomes"]):
         name = proteome_name(path)
         if name in paths:
             raise MetashardError(f"{paths[name]} and {path}: both proteomes are named {name!r}; drop or rename one")
@@ -119,28 +112,22 @@ def _plan_rbh(section: Mapping[str, Any], results: Path) -> Plan:
     plan = Plan("rbh", results, section.get("splits", min(BLAST_SPLITS, math.ceil(RBH_JOBS / len(paths) ** 2))))
     proteomes = [_add_sequences(plan, path, "prot", proteome=True) for path in paths.values()]
     settings = {"program": "blastp", "columns": Hit._fields, "options": evalue_option(section.get("evalue", 1e-5))}
-    method = key_of(STAGE_VERSION, settings)
     tables = []
     for query in proteomes:
         for subject in proteomes:
             inputs = {**_split_inputs(plan, query), "database": plan.path(subject, "database.json")}
             search = plan.add(settings, inputs, query, subject)
-            table = best_hits_path(plan.work, method, query, subject)
+            # The splits are not in this key: their default changes as proteomes are added, and the hits do not.
+            table = plan.work / key_of(search, "best") / "best.tsv"
             plan.settings[table.parent.name] = {"within_proteome": query == subject}
             plan.inputs[table.parent.name] = {"parts": part_paths(plan.work / search, plan.splits)}
             tables.append(table)
-    plan.final = plan.add({"names": list(paths), "keys": proteomes, "method": method}, {"best": tables})
+    plan.final = plan.add({"names": list(paths)}, {"best": tables}, tables)
     return plan
 
 
-# Jobs that gather derive their inputs with the next two functions: thousands of paths overflow a command line.
 def part_paths(folder: Path, splits: int) -> list[Path]:
     return [folder / f"{split}-of-{splits}.tsv" for split in range(1, splits + 1)]
-
-
-def best_hits_path(work: Path, method: str, query: str, subject: str) -> Path:
-    """The splits are not in this key: their default changes as proteomes are added, and the hits do not."""
-    return work / key_of(method, query, subject) / "best.tsv"
 
 
 def _add_sequences(plan: Plan, path: Path, alphabet: Alphabet, proteome: bool = False) -> str:
@@ -152,10 +139,6 @@ def _add_sequences(plan: Plan, path: Path, alphabet: Alphabet, proteome: bool = 
 
 def _split_inputs(plan: Plan, key: str) -> dict[str, str]:
     return {"query": plan.path(key, "sequences.fa"), "query_index": plan.path(key, "sequences.index")}
-
-
-def _absolute(path: object) -> Path:
-    return Path(os.path.abspath(os.path.expanduser(str(path))))
 
 
 def _checked_section(command: str, section: object) -> dict[str, Any]:

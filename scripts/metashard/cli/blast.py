@@ -4,11 +4,11 @@ import argparse
 import os
 import shlex
 
-from metashard.blast.lifecycle import check_before_launch
 from metashard.blast.options import parse_options
 from metashard.blast.plan import BLAST_SPLITS, TARGET, make_plan
 from metashard.blast.programs import ALPHABETS
 from metashard.paths import WORK, absolute, output_folder
+from metashard.workflow.homology import check_before_launch
 from metashard.workflow.launcher import add_engine_arguments, launch
 
 

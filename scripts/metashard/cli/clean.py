@@ -1,6 +1,7 @@
 """`metashard clean`: frees the space of intermediates. Results, and a finished database, stay whole."""
 
 import argparse
+import re
 import shutil
 from pathlib import Path
 
@@ -13,9 +14,9 @@ from metashard.paths import WORK
 from metashard.workflow import locks
 
 _KEY = "[0-9a-f]" * 16
-_KEPT = ("locks", "claim.json", "runs", "profiles")
+_KEPT = ("locks", "claim.json", "published", "runs", "profiles")
 # Release 1 kept these directly in .work.
-_RELEASE_1 = "reads", "hits", "profiles", "receipts", "logs", "blast", "packed", "annotations", "shards", _KEY
+_RELEASE_1 = "reads", "hits", "profiles", "receipts", "logs", "blast", "rbh", "packed", "annotations", "shards", _KEY
 _RELEASE_1_STATE = ".snakemake", "config.json", "plan.pickle", "lock"
 
 
@@ -26,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     folder = chosen_folder(arguments) or Path("results")
     work, doomed = folder / WORK, []
-    if all((work.parent / name).exists() for name in ("lock", "plan.pickle")):
+    if (lock := work.parent / "lock").is_file() and re.fullmatch(rb"process \d+ on \S+", lock.read_bytes()):
         doomed += [path for name in (*_RELEASE_1, *_RELEASE_1_STATE) for path in work.parent.glob(name)]
     elif not work.is_dir():
         raise MetashardError(f"{folder}: no intermediates here; name a results or database folder")

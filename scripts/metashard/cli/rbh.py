@@ -3,9 +3,9 @@
 import argparse
 import os
 
-from metashard.blast.lifecycle import check_before_launch
 from metashard.blast.plan import TARGET, make_plan
 from metashard.paths import WORK, absolute, output_folder
+from metashard.workflow.homology import check_before_launch
 from metashard.workflow.launcher import add_engine_arguments, launch
 
 

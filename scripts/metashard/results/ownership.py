@@ -21,7 +21,11 @@ _CLAIM = WORK / "claim.json"
 
 def require_free(results: Path, names: Iterable[str]) -> None:
     ours = set(_our_files(results))
-    if taken := [name for name in _existing(results, names) if name not in ours]:
+    refuse_taken(results, [name for name in _existing(results, names) if name not in ours])
+
+
+def refuse_taken(results: Path, taken: list[str]) -> None:
+    if taken:
         others = f" (and {len(taken) - 1} more)" * (len(taken) > 1)
         raise MetashardError(
             f"{results / taken[0]}{others}: not written by metashard, and a result would replace it; "

@@ -11,7 +11,7 @@ from metashard.index.manifest import MANIFEST, Manifest
 from metashard.jobs.common import stored
 from metashard.paths import WORK
 from metashard.results import console, layout, manifest
-from metashard.workflow import job_logs, locks
+from metashard.workflow import job_logs, locks, slurm, wiring
 from metashard.workflow.plan import Plan, RunPlan
 
 
@@ -55,8 +55,8 @@ def start(plan: Plan) -> None:
         finished = Manifest.of(folder).build if (folder / MANIFEST).exists() else None
         if finished != (plan.build.replaces if plan.build else plan.database.build):
             raise MetashardError(f"{folder}: changed while the run was planned; run the command again")
-        if plan.run:
-            shutil.rmtree(plan.run.log("").parent, ignore_errors=True)
+        slurm.wrap_commands(plan.work, wiring.python_command(plan.work))
+        shutil.rmtree(plan.work / "logs", ignore_errors=True)
         for log in job_logs.errors(_logs(plan)):  # of an earlier attempt at the build
             log.unlink()
 
@@ -118,4 +118,5 @@ def _failures(run: RunPlan, errors: dict[Path, list[str]]) -> dict[str, str]:
 
 
 def _logs(plan: Plan) -> list[Path]:
-    return [log for part in (plan.build, plan.run) if part for log in sorted(part.log("").parent.rglob("*.log"))]
+    folders = (plan.build.work, plan.work) if plan.build else (plan.work,)
+    return [log for folder in folders for log in sorted((folder / "logs").rglob("*.log"))]

@@ -1,33 +1,22 @@
-"""What happens around the jobs: checks before them, the removal of outdated outputs, and reports of failure."""
+"""Around the jobs of `blast` and `rbh`: checks before them, the moving aside of outdated outputs, and errors."""
 
+import os
 import shutil
 import sys
-from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
-from metashard.blast.fasta import Record, checked, read_fasta
 from metashard.blast.options import check_columns
 from metashard.blast.plan import Plan
 from metashard.blast.programs import find_program
-from metashard.blast.proteomes import read_proteome
-from metashard.blast.splits import stage
-from metashard.errors import MetashardError
+from metashard.blast.staging import stage_source
+from metashard.errors import MetashardError, exit_on_error, warn
 from metashard.paths import WORK
-from metashard.workflow import locks
+from metashard.results.ownership import refuse_taken, set_aside
+from metashard.workflow import locks, slurm, wiring
 
 # Reading this much takes less time than starting Snakemake, whose report of a failed job buries the cause.
 _STAGED_EARLY_BYTES = 8_000_000
-
-
-def stage_source(settings: dict[str, Any], fasta: Path, index: Path) -> None:
-    source = Path(settings["source"])
-    stage(_records(source, settings), source, fasta, index)
-
-
-def _records(source: Path, settings: dict[str, Any]) -> Iterator[Record]:
-    return read_proteome(source) if settings["proteome"] else checked(read_fasta(source), settings["alphabet"], source)
 
 
 def check_before_launch(plan: Plan) -> None:
@@ -37,6 +26,7 @@ def check_before_launch(plan: Plan) -> None:
     find_program("makeblastdb")
     if plan.command == "blast":
         check_columns(final["program"], final["shown"])
+    require_own_outputs(plan)
     locks.hold(plan.results / WORK)
     budget = _STAGED_EARLY_BYTES
     for key, settings in plan.settings.items():
@@ -52,12 +42,28 @@ def check_before_launch(plan: Plan) -> None:
                     raise
 
 
+def require_own_outputs(plan: Plan) -> None:
+    if not _has_published(plan):
+        refuse_taken(plan.results, [path.name for path in plan.outputs if os.path.lexists(path)])
+
+
+def start(plan: Plan) -> None:
+    with exit_on_error():
+        slurm.wrap_commands(plan.results / WORK, wiring.python_command(plan.work))
+        withdraw_outdated(plan)
+
+
 def withdraw_outdated(plan: Plan) -> None:
-    """Remove the outputs of other inputs or options, so that a failed run does not leave them looking like its own."""
-    if not plan.receipt.exists():
-        shutil.rmtree(plan.receipt.parent, ignore_errors=True)
-        for path in plan.outputs:
-            path.unlink(missing_ok=True)
+    """Move the outputs of other inputs or options, so that a failed run does not leave them looking like its own."""
+    if not plan.done.exists():
+        if names := [path.name for path in plan.outputs if path.exists()]:
+            warn(f"{plan.results} held earlier results; they are now in {set_aside(plan.results, names, plan.command)}")
+        shutil.rmtree(plan.done.parent, ignore_errors=True)
+
+
+def _has_published(plan: Plan) -> bool:
+    """Release 1 had its work folder one level up."""
+    return plan.done.parent.exists() or (plan.results / WORK.parent / plan.command / "published").exists()
 
 
 def report_errors(plan: Plan) -> None:

@@ -1,0 +1,85 @@
+"""A file that is not ours is never touched, and a finished result is never lost."""
+
+import pytest
+from metashard.cli import main
+from metashard.errors import MetashardError
+from metashard.results import ownership
+from pipeline import result_bytes
+
+
+def write(path, text="mine"):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    return path
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["summary.tsv", "taxonomy/names.dmp", "manifest.json", "samples/beef/krona.txt", "samples/beef/depth/11.bedgraph"],
+)
+def test_a_name_that_a_stranger_has_is_refused_before_any_job(project, name):
+    mine = write(project.results / name)
+    with pytest.raises(MetashardError, match=f"^{mine}: not "):
+        project.run_jobs()
+    assert mine.read_text() == "mine" and not project.database.exists()
+
+
+def test_a_second_batch_moves_the_first_whole_and_leaves_the_users_files(project, capsys):
+    names = "confirm.tsv", "samples/beef/notes.txt", "samples/beef/depth/mine.bedgraph", ".work/reads/notes.txt"
+    first = project.run_jobs()
+    mine = [write(project.results / name) for name in names]
+    project.list_samples("salami")
+    project.run_jobs()
+    [kept] = project.results.glob("superseded/*")
+    assert f"they are now in {kept}" in capsys.readouterr().out
+    main(["clean", str(project.results)])
+    main(["verify", str(kept)])
+    assert result_bytes(kept) == first
+    assert [path.read_text() for path in mine] == ["mine"] * len(names)
+    assert not (project.results / "samples/beef/report.html").exists()
+
+    with pytest.raises(MetashardError, match=r"confirm\.tsv: not written by metashard"):
+        ownership.require_free(project.results, ["confirm.tsv"])
+
+
+def test_a_move_that_was_cut_short_ends_in_the_same_folder(project, monkeypatch):
+    first = project.run_jobs()
+    project.list_samples("salami")
+    rename = ownership.Path.rename
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr("pathlib.Path.rename", lambda path, to: 1 / 0 if path.name == "krona.txt" else rename(path, to))
+        project.run_jobs()
+    project.run_jobs()
+    [kept] = project.results.glob("superseded/*")
+    main(["verify", str(kept)])
+    assert result_bytes(kept) == first
+
+
+def test_results_that_lost_their_manifest_are_still_moved_and_not_deleted(project):
+    first = project.run_jobs()
+    (project.results / "manifest.json").unlink()
+    project.list_samples("salami")
+    assert project.run_jobs() == project.from_scratch()
+    assert result_bytes(project.results / "superseded/unfinished") == first
+
+
+def test_a_job_of_an_earlier_run_publishes_nothing(project):
+    from metashard.workflow.lifecycle import write_results
+    from metashard.workflow.planning import make_plan
+
+    project.run_jobs()
+    earlier = make_plan(project.config)
+    later = project.run_jobs(min_fragments=1000)
+    with pytest.raises(FileNotFoundError):
+        write_results(earlier, earlier.run, {})
+    assert project.result_bytes() == later
+
+
+def test_clean_knows_the_work_folder_of_release_1_from_a_strangers(tmp_path):
+    hits, notes = write(tmp_path / ".work/hits/table"), write(tmp_path / ".work/notes/draft.txt")
+    with pytest.raises(SystemExit):
+        main(["clean", str(tmp_path)])
+    assert hits.exists()
+    write(tmp_path / ".work/lock", "process 12 on node3")
+    main(["clean", str(tmp_path)])
+    assert notes.exists() and not hits.exists()
