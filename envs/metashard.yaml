@@ -1,4 +1,4 @@
-# What a job needs. conda-forge lacks pysam and Snakemake, hence the pip section.
+# All that the workflow needs. conda-forge lacks pysam and Snakemake, hence the pip section.
 name: metashard
 channels:
   - conda-forge
@@ -9,15 +9,15 @@ dependencies:
   - biopython >=1.84
   - jinja2 >=3.1
   - jsonschema >=4.21
-  - numba >=0.61
-  - numpy >=2.0
+  - numba >=0.64
+  - numpy >=2.4.5
   - pyarrow >=17
   - python-isal >=1.7
   - python-xxhash >=3.4
-  - pyyaml >=6
-  - scipy >=1.13
+  - pyyaml >=6.0.3
+  - scipy >=1.15
   - pip:
       - pysam>=0.22
       - snakemake>=9.27,<10
       - snakemake-executor-plugin-slurm>=2.8,<3
-      - xopen[zstd]>=2.0
+      - xopen[zstd]>=2.1

@@ -3,12 +3,6 @@
 # The database is `ancient`: its digest is in the paths, so its files' times say nothing.
 
 
-def hit_table(level, node):
-    """Only the root of a chunk's tree stays, so that a new threshold reruns no query."""
-    path = RUN.hits("{sample}", "{chunk}", level, node)
-    return path if level == RUN.hit_tree.height else temp(path)
-
-
 for chunks in sorted({sample.chunks for sample in RUN.samples.values()}):
 
     rule:

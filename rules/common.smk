@@ -35,6 +35,20 @@ def reads_of(*entries):
     return wiring.as_other_rules_name(files, SHEET) if IS_MODULE else wiring.user_files(files)
 
 
+def references_of(wildcards):
+    return BUILD.batches[wildcards.batch].references
+
+
+def hit_table(level, node):
+    """Only the root of a chunk's tree stays, so that a new threshold reruns no query."""
+    path = RUN.hits("{sample}", "{chunk}", level, node)
+    return path if level == RUN.hit_tree.height else temp(path)
+
+
+def entry_named(wildcards):
+    return RUN.samples[RUN.id_of[wildcards.name]]
+
+
 # A module runs without these: they lock the folders, and talk.
 if not IS_MODULE:
 

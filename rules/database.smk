@@ -1,7 +1,3 @@
-def references_of(wildcards):
-    return BUILD.batches[wildcards.batch].references
-
-
 rule pack:
     input:
         genomes=lambda wildcards: ancient(

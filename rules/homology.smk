@@ -10,6 +10,7 @@ with exit_on_error():
     PLAN = make_plan(config)
     homology.require_own_outputs(PLAN)
 
+settings_of = lambda wildcards: PLAN.settings[wildcards.key]
 job = partial(wiring.job_command, wiring.python_command(PLAN.work))
 
 
@@ -30,10 +31,6 @@ rule homology:
     input:
         PLAN.outputs,
         PLAN.done,
-
-
-def settings_of(wildcards):
-    return PLAN.settings[wildcards.key]
 
 
 rule stage_sequences:

@@ -45,10 +45,6 @@ rule summarise:
         " --draft {input.draft:q} --verdicts {output.verdicts:q} --listing {output.listing:q} 2> {log:q}"
 
 
-def entry_named(wildcards):
-    return RUN.samples[RUN.id_of[wildcards.name]]
-
-
 rule report:
     input:
         draft=RUN.draft,

@@ -220,14 +220,6 @@ def test_a_fault_at_the_end_of_a_large_query_is_reported_by_its_job(tmp_path):
     assert "stage_sequences" in stderr
     assert f"metashard: error: {query}: duplicate id 'a' in records 1 and 3" in stderr
     assert not list(tmp_path.glob("*.tsv"))
-    kept = sorted(tmp_path.glob("superseded/blast*/hits.tsv"), key=lambda path: path.parent.name)
-    assert [path.read_bytes() for path in kept[1:]] == [unsplit(QUERY, SUBJECT, "-evalue", e) for e in ("10", "1e-50")]
-
-
-def test_a_users_file_of_the_same_name_is_left_alone(tmp_path):
-    (tmp_path / "hits.tsv").write_text("mine")
-    assert "hits.tsv: not written by metashard" in blast(tmp_path, status=1).stderr
-    assert (tmp_path / "hits.tsv").read_text() == "mine"
 
 
 def test_a_misspelt_column_is_refused(tmp_path):

@@ -15,8 +15,8 @@ latency-wait: 1
 slurm-status-command: {command}
 slurm-init-seconds-before-status-checks: 1
 seconds-between-status-checks: 1
-slurm-no-account: true
 default-resources:
+  slurm_account: lab
   slurm_partition: main
 """
 # Stand-ins for all of Slurm's commands. No job ever runs.
@@ -24,7 +24,7 @@ COMMANDS = {
     "sbatch": 'echo "$SLURM_CONF" >> "$0.calls"; wc -l < "$0.calls"',
     "sacct": "echo '1|CANCELLED by 1000'; echo '2|CANCELLED by 1000'",
     "scontrol": "echo 'MinJobAge = 300 sec'",
-    **dict.fromkeys(("squeue", "srun", "scancel", "sinfo", "sacctmgr"), ""),
+    **dict.fromkeys(("squeue", "srun", "scancel", "sinfo", "sacctmgr", "sshare"), ""),
 }
 
 

@@ -1,6 +1,6 @@
 """The two steps that see a whole database: listing its genomes and cutting them into shards, and publishing it."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -46,7 +46,7 @@ def write_catalog(recipe: Recipe, settings: Settings, packed: list[Path], catalo
     manifest = Manifest(recipe.key, settings.build, recipe.taxonomy_source, recipe.taxa, genomes)
     manifest.planned_bytes = recipe.planned_bytes
     with write_store(catalog, "catalog", origin_of(catalog)) as store:
-        store.notes = {"manifest": asdict(manifest), "shards": cut_intervals(new, recipe.shards, settings)}
+        store.notes = {"manifest": manifest.to_json(), "shards": cut_intervals(new, recipe.shards, settings)}
 
 
 def shard_intervals(catalog: Path, shard: int) -> list[Interval]:

@@ -14,7 +14,7 @@ from pathlib import Path
 from metashard.errors import DONE, WARNING
 
 _SLURM_CONF = os.environ.get("SLURM_CONF")  # inside an allocation, the executor soon removes it here too
-_WATCHED, _OTHERS = ("sbatch", "squeue", "sacct"), ("srun", "scancel", "scontrol", "sinfo", "sacctmgr")
+_WATCHED, _OTHERS = ("sbatch", "squeue", "sacct"), ("srun", "scancel", "scontrol", "sinfo", "sacctmgr", "sshare")
 _ENDED = ("COMPLETED", "CANCELLED", "FAILED", "TIMEOUT", "OUT_OF_MEMORY", "NODE_FAIL", "BOOT_FAIL", "DEADLINE")
 
 
