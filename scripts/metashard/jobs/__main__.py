@@ -39,5 +39,6 @@ def main(name: str, *words: str) -> None:
 
 
 if __name__ == "__main__":
+    gc.set_threshold(200_000)  # a large database is many objects, and none of them garbage
     main(*sys.argv[1:])
     gc.freeze()  # the collector would walk every module on exit

@@ -1,3 +1,0 @@
-from metashard.paths import WORKFLOW
-
-__all__ = ["WORKFLOW"]
