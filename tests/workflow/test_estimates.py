@@ -62,7 +62,7 @@ def test_a_job_over_the_budget_runs_where_it_fits(tmp_path, machine, capsys, siz
         estimates.require_room(plan, is_local=True)
 
 
-@pytest.mark.parametrize("command", ["check"])
+@pytest.mark.parametrize("command", ["check", "build"])
 def test_the_commands_refuse_before_any_job(tmp_path, command):
     config = config_of(tmp_path, [shutil.disk_usage(tmp_path).free])
     done = metashard(command, *(f"--set={key}={value}" for key, value in config.items()), fails=True)

@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 from metashard.cli.options import RUN_FLAGS, add_config_arguments, given_config
 from metashard.errors import MetashardError
-from metashard.workflow import job_logs, lifecycle
+from metashard.workflow import estimates, job_logs, lifecycle
 from metashard.workflow.launcher import add_engine_arguments, launch, launch_quietly
 from metashard.workflow.plan import Plan
 from metashard.workflow.planning import make_plan, stated_config
@@ -26,6 +26,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 def run_workflow(config: dict[str, Any], arguments: argparse.Namespace) -> None:
     plan = make_plan(config)
+    estimates.require_room(plan, is_local=not arguments.profile)
     if plan.build or plan.run:
         lifecycle.hold_folders(plan)
     if arguments.snakemake_arguments:  # they may ask for anything, so Snakemake speaks for itself
