@@ -25,8 +25,8 @@ def predict_and_measure(words, work, folder):
             most = max(most, bytes_in(folder))
     cost, kept = running.result(), bytes_in(folder)
     print(
-        f"measured: {cost.cpu / 3600:.3f} core-hours ({cost.cpu:.0f} CPU s, {cost.wall:.0f} s), {cost.peak_mb:,.0f} MB, "
-        f"{kept / 1e9:.2f} GB and {(most - kept) / 1e9:.2f} GB more meanwhile\n",
+        f"measured: {cost.cpu / 3600:.3f} core-hours ({cost.cpu:.0f} CPU s, {cost.wall:.0f} s), "
+        f"{cost.peak_mb:,.0f} MB, {kept / 1e9:.2f} GB and {(most - kept) / 1e9:.2f} GB more meanwhile\n",
         flush=True,
     )
 

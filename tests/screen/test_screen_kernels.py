@@ -25,7 +25,7 @@ def test_species_hold_the_reads_kmers_in_any_layout(tmp_path, monkeypatch, tests
     database = OpenDatabase(build_database(tmp_path, genomes, shards=shards))
     pieces = [awkward_piece(rng, rng.choice(genomes)[1]) for _ in range(300)]
     blocks = [block_of(some, fenced) for some in (pieces[:100], [("", "")], pieces[100:])]
-    kmers, occurrences = matching.kmer_set(matching.sampled_keys(block, tests) for block in blocks)
+    keys, occurrences = matching.counted(matching.sampled_keys(block, tests) for block in blocks)
 
     in_reads = Counter(kmer for mates in pieces for mate in mates for kmer in sampled_kmers(mate, tests))
     assert sorted(occurrences) == sorted(in_reads.values())
@@ -33,7 +33,7 @@ def test_species_hold_the_reads_kmers_in_any_layout(tmp_path, monkeypatch, tests
     for genome, species in zip(database.genomes, database.species_of_genome):
         text = laid_out(genomes[int(genome.label.removeprefix("g").removesuffix(".fa"))][1])[0].upper()
         expected[species] |= set(sampled_kmers(BEYOND_ENDS + text + BEYOND_ENDS, tests)) & in_reads.keys()
-    found = matching.kmers_by_species(database, kmers, tests, threads=1 + shards % 2)
+    (found,) = matching.kmers_by_species(database, [keys], tests, threads=1 + shards % 2)
     assert {species: sorted(occurrences[held]) for species, held in found.items()} == {
         species: sorted(in_reads[kmer] for kmer in held) for species, held in expected.items() if held
     }

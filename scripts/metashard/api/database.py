@@ -26,7 +26,7 @@ from metashard.model.merged import MergedHits
 from metashard.model.reads_table import SCHEMA
 from metashard.model.result import Profile
 from metashard.results import tables
-from metashard.screen.sample import screen
+from metashard.screen.sample import ScreenedReads, screen
 from metashard.screen.selection import Selection
 from metashard.settings import BUILD_KEYS, Settings, complete
 from metashard.threads import ordered_map
@@ -109,16 +109,8 @@ class Database:
         require(reads, Reads, _READS)
         if reads not in self._selections:
             batches = reads._batches
-            self._selections[reads] = screen(
-                self._open,
-                reads._sample,
-                reads._totals,
-                len(batches),
-                lambda at, _: batches[at].pieces,
-                self._settings,
-                (),
-                self._threads,
-            )
+            screened = ScreenedReads(reads._sample, reads._totals, len(batches), lambda at, _: batches[at].pieces)
+            (self._selections[reads],) = screen(self._open, [screened], self._settings, self._threads)
         return self._selections[reads]
 
     def _about_reads(self, reads: Reads) -> dict[str, Any]:

@@ -1,7 +1,9 @@
 """Queries one shard with a batch of pieces, and merges hit tables. A table's block is `counts` and `rows`."""
 
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,11 +44,10 @@ class ShardQuery:
         files = [database.shard_file(number, species) for number in np.atleast_1d(shards).tolist()]
         bases = interval_bases(*files[0])
         is_mostly_chosen = len(files) == 1 and 2 * bases[files[0][1].genomes >= 0].sum() >= bases.sum()
-        self._shard = shard = load_shard(*files[0], threads) if is_mostly_chosen else join_shards(files, threads)
+        self._shard = load_shard(*files[0], threads) if is_mostly_chosen else join_shards(files, threads)
         self._method, self._keep = method, keep
-        self._sketch = sketch = database.sketch
-        self._genomes = database.slots(method)
-        self._arguments = sketch, shard.index, database.mask, shard.intervals, self._genomes, keep
+        self._sketch = database.sketch
+        self._genomes, self._mask = database.slots(method), database.mask
         self._scratch = threading.local()
 
     def __call__(self, block: Block) -> Block:
@@ -56,10 +57,18 @@ class ShardQuery:
             self._scratch.arrays = self._new_scratch()
         found, runs, cells, crowd_room = self._scratch.arrays
         marks = block["marks"] if "marks" in block else with_features(block, self._sketch)["marks"]
-        arguments = pieces, marks, *self._arguments, found, runs
+        shard = self._shard.index, self._mask, self._shard.intervals
+        arguments = pieces, marks, self._sketch, *shard, self._genomes, self._keep, found, runs
         if self._method == "align":
             return _cut(table, _query_align(*arguments, cells, crowd_room, self._shard.reference, table))
         return _cut(table, _query_hits(*arguments, table))
+
+    def only(self, genomes: NDArray[np.bool_]) -> "ShardQuery":
+        """The same index, with the other genomes out of use."""
+        other, intervals = copy(self), self._shard.intervals
+        in_use = intervals._replace(genomes=np.where(genomes[intervals.genomes], intervals.genomes, -1))
+        other._shard, other._scratch = replace(self._shard, intervals=in_use), threading.local()
+        return other
 
     def _new_scratch(self) -> tuple[Features, I64, I64, Crowds]:
         """Room for the worst case; memory is only taken where it is written."""
@@ -82,6 +91,17 @@ class ShardQuery:
             np.empty(hits, np.int64),
         )
         return found, np.zeros(hits, np.int64), np.zeros(8 * hits, np.int64), crowds
+
+
+def part_queries(
+    database: OpenDatabase, selections: Sequence[Selection], part: int, parts: int, method: str, keep: int, threads: int
+) -> Iterator[Callable[[Block], Block]]:
+    """One of `parts` query jobs, for each sample in turn. They share an index of all that any of them chose."""
+    chosen = np.logical_or.reduce([selection.chosen for selection in selections])
+    shards = shards_of_part(replace(selections[0], chosen_bytes=database.shard_bytes(chosen)), part, parts)
+    ask = ShardQuery(database, shards, method, keep, threads, chosen) if shards else None
+    for selection in selections:
+        yield ask.only(selection.chosen[database.species_of_genome]) if ask else no_hits
 
 
 class PartQuery:

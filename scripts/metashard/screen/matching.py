@@ -30,19 +30,32 @@ def sampled_keys(pieces: Block, tests: int) -> I64:
     return keys[:count].copy()
 
 
-def kmer_set(batches: Iterable[I64]) -> tuple[KmerSet, I64]:
-    """Also returns how often each k-mer occurs."""
-    keys = np.concatenate([*batches, np.array([1 << KEY_BITS])])
+def counted(batches: Iterable[I64]) -> tuple[I64, I64]:
+    """The distinct keys in order, and how often each occurs. `np.unique` would hold another copy."""
+    keys = np.concatenate([np.empty(0, np.int64), *batches])
     keys.sort()
     starts = np.flatnonzero(_differs_from_last(keys))
-    bits = (len(starts) // 4).bit_length()
-    kmers = KmerSet(bits, np.zeros(1 << bits, np.int64), keys[starts])
-    _fill_directory(kmers, len(starts) - 1)
-    return kmers, np.diff(starts)
+    return keys[starts], np.diff(starts, append=len(keys))
 
 
-def kmers_by_species(database: OpenDatabase, kmers: KmerSet, tests: int, threads: int) -> dict[int, I32]:
-    """The distinct ones that each species holds, as indices of `kmers.keys`."""
+def kmers_by_species(database: OpenDatabase, samples: list[I64], tests: int, threads: int) -> Iterator[dict[int, I32]]:
+    """For each sample's distinct keys, the indices of those that each species holds."""
+    united = samples[0] if len(samples) == 1 else counted(samples)[0]
+    held = _scan(database, united, tests, threads)
+    if len(samples) == 1:
+        yield held
+        return
+    for keys in samples:
+        places = np.full(len(united), -1, np.int32)
+        places[np.searchsorted(united, keys)] = np.arange(len(keys))
+        own = {species: places[kmers] for species, kmers in held.items()}
+        yield {species: found for species, kmers in own.items() if len(found := kmers[kmers >= 0])}
+
+
+def _scan(database: OpenDatabase, keys: I64, tests: int, threads: int) -> dict[int, I32]:
+    bits = (len(keys) // 4).bit_length()
+    kmers = KmerSet(bits, np.zeros(1 << bits, np.int64), np.append(keys, 1 << KEY_BITS))
+    _fill_directory(kmers, len(keys))
 
     def match(stretch: tuple[I64, I64, I64, I32]) -> list[tuple[int, I32]]:
         sequence, firsts, ends, species = stretch
@@ -81,4 +94,4 @@ def _stretches(database: OpenDatabase) -> Iterator[tuple[I64, I64, I64, I32]]:
 
 
 def _differs_from_last(ascending: I64 | I32) -> NDArray[np.bool_]:
-    return np.concatenate([[True], ascending[1:] != ascending[:-1]])
+    return np.concatenate([[True], ascending[1:] != ascending[:-1]])[: len(ascending)]
