@@ -220,11 +220,14 @@ def test_a_later_run_gets_the_same_shares_from_the_file(tmp_path):
 
 
 def test_calibrators_check_a_calibration_that_is_given(tmp_path):
-    (tmp_path / "factors.csv").write_text("Name;Factor\nBos taurus;1\nSus scrofa;4,2\nAnas platyrhynchos;2,2\n")
+    (tmp_path / "factors.csv").write_text(
+        "Name;Factor;assay\nBos taurus;1\nSus scrofa;4,2;SHOTGUN\nAnas platyrhynchos;2,2\n"
+    )
     results, declared = calibrated()
     factors = plan_reporting(complete({"calibration": str(tmp_path / "factors.csv")}), [results[0].sample], TAXONOMY)
     batch = judge(results, declared, calibration=factors.calibration)
     assert batch.calibration == factors.calibration
+    assert masses(batch)[PIG] < 0.2
     assert not batch.samples["x"].valid
 
 

@@ -37,6 +37,7 @@ def test_a_spreadsheet_is_read_as_typed(tmp_path):
         ("salami,9913,,\nsalami,9913.0,,", "line 3: '9913' is already declared"),
         ("salami,9913,x,\nKal_A,9913,y,", "line 2: share is 'x'.*line 3: share is 'y'"),
         (",9823,,", "line 2: sample is empty"),
+        ('salami,"9,913",,\nsalami,9.000,,', "line 2: taxid is '9,913'; write it without separators.*line 3"),
         ("salami,,0.5,", "line 2: no taxon"),
         ("salami,9823,55,", "line 2: share is '55'.*such as 0.35 or 35%"),
         ("salami,9823,much,", "line 2: share is 'much'"),

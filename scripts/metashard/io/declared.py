@@ -21,8 +21,9 @@ _ALIASES = {"taxon_id": "taxid", "ncbi_taxid": "taxid"}
 _PERCENT_WORDS = re.compile(r"%|\b(?:per ?cent(?:age)?s?|pct|prozent|g 100 ?g)\b")
 _SHARE_WORDS = {"share", "shares", "fraction", "proportion", "anteil"}
 _FILLER_WORDS = {"declared", "known", "mass", "weight", "wt", "w", "m", "by", "in", "of", "amount", "content"}
-_MISSING = ("NA", "N/A", "#N/A", "NaN", "nan", "<NA>")  # an empty cell, as R, pandas and spreadsheets write it
-_WHOLE_NUMBER = re.compile(r"(\d{1,18})(?:[.,]0+)?", re.ASCII)  # pandas writes a column with gaps as 9913.0
+_MISSING = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "<NA>")  # an empty cell, as R, pandas and spreadsheets write it
+_WHOLE_NUMBER = re.compile(r"(\d{1,18})(?:[.,]00?)?", re.ASCII)  # pandas writes a column with gaps as 9913.0
+_GROUPED_DIGITS = re.compile(r"\d{1,3}(?:[\s,.']\d{3})+")
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,8 @@ def read_declared(path: Path, samples: list[Sample]) -> dict[str, list[Declared]
     table = read_table(path, ("sample",), _ALIASES, _OPTIONAL)
     if "taxid" not in table.columns and "name" not in table.columns:
         raise MetashardError(f"{path}: no column 'taxid' or 'name'; add one that says which taxon a row declares")
+    if not table.rows:
+        warn(f"{path}: has no rows, so no sample is compared")
     shares = _ShareColumns(table)
     absent = [column for column in _OPTIONAL if column not in table.columns] + ["share"] * (not shares.in_percent)
     for column in table.columns:
@@ -56,7 +59,17 @@ def cell(row: Row, column: str) -> str:
     return "" if row[column] in _MISSING else row[column]
 
 
-def plain_taxid(text: str) -> str:
+def taxon_of(table: Table, row: Row) -> str:
+    """A row's taxid, or else its name."""
+    text = one_line(cell(row, "taxid") or cell(row, "name"))
+    if not text or len(text) > MAX_NAME_LENGTH:
+        raise table.error(row, "no taxon; give a taxid or a scientific name")
+    if _GROUPED_DIGITS.fullmatch(text):
+        raise table.error(row, f"taxid is {text!r}; write it without separators")
+    return whole_number(text)
+
+
+def whole_number(text: str) -> str:
     return str(int(match[1])) if (match := _WHOLE_NUMBER.fullmatch(text)) else text
 
 
@@ -165,20 +178,21 @@ def _composition(table: Table, rows: list[Row], shares: _ShareColumns) -> list[D
     total = 0.0
     with Faults() as faults:
         for row, share in zip(rows, shares.of_sample(rows)):
-            taxid, name = one_line(cell(row, "taxid")), one_line(cell(row, "name"))
-            taxon, before, problem = plain_taxid(taxid or name), total, ""
-            total += share or 0
-            if not taxon or len(taxon) > MAX_NAME_LENGTH:
-                problem = "no taxon; give a taxid or a scientific name"
-            elif (first := lines.setdefault(taxon.casefold(), row.line)) != row.line:
-                problem = f"{taxon[:80]!r} is already declared on line {first}; give it one row a sample"
-            elif calibrator and share is None:
-                problem = f"{row['sample']!r} is a calibrator, but share is empty; give the known share"
-            elif before <= 1 + ROUNDING < total:
-                problem = f"the shares of {row['sample']!r} add up to more than 100 %; correct them"
-            if problem:
-                faults.add(table.error(row, problem))
-            composition.append(Declared(taxon, share, calibrator, name if taxid else ""))
+            before, total = total, total + (share or 0)
+            with faults.noted():
+                taxon = taxon_of(table, row)
+                if (first := lines.setdefault(taxon.casefold(), row.line)) != row.line:
+                    raise table.error(
+                        row, f"{taxon[:80]!r} is already declared on line {first}; give it one row a sample"
+                    )
+                if calibrator and share is None:
+                    raise table.error(
+                        row, f"{row['sample']!r} is a calibrator, but share is empty; give the known share"
+                    )
+                if before <= 1 + ROUNDING < total:
+                    raise table.error(row, f"the shares of {row['sample']!r} add up to more than 100 %; correct them")
+                name = one_line(cell(row, "name")) if cell(row, "taxid") else ""
+                composition.append(Declared(taxon, share, calibrator, name))
     if calibrator and 0 < total < 1 - ROUNDING:
         warn(
             f"{table.path}, line {rows[0].line}: the recipe of the calibrator {rows[0]['sample']!r} adds up to "

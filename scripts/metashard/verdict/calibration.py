@@ -4,10 +4,10 @@ import math
 from pathlib import Path
 
 from metashard.errors import MetashardError, warn
-from metashard.io.declared import cell, plain_taxid
+from metashard.io.declared import cell, taxon_of, whole_number
 from metashard.io.entries import Sample
 from metashard.io.faults import check_each
-from metashard.io.tables import Row, Table, parse_number, read_table
+from metashard.io.tables import Row, Table, parse_number, plain, read_table
 from metashard.verdict.records import Criteria, Factor
 from metashard.verdict.taxa import Taxa
 
@@ -26,25 +26,24 @@ def read_calibration(path: Path, taxa: Taxa, assays: set[str]) -> list[Factor]:
     """The factors of the taxa that the database has. `assays` are those of the batch."""
     table = read_table(path, ("factor",), optional=(*Factor.__annotations__, "format_version"))
     lines: dict[tuple[int, str], int] = {}
-    lacking = []
+    lacking, spellings = [], {plain(assay): assay for assay in assays}
 
     def factor_of(row: Row) -> Factor | None:
         if (parse_number(row["format_version"]) or 0) > FORMAT_VERSION:
             raise MetashardError(f"{path}: written by a newer metashard; upgrade to read it")
-        if not (typed := plain_taxid(cell(row, "taxid") or cell(row, "name"))):
-            raise table.error(row, "no taxon; give a taxid or a scientific name")
+        typed = taxon_of(table, row)
         factor, low, high, scatter = _numbers(table, row)
         if not (taxid := taxa.find(typed)):
             if not typed.isdecimal():
                 raise table.error(row, f"the database has no taxon {typed[:80]!r}; correct the name, or give a taxid")
             lacking.append(typed)
             return None
-        name, assay = taxa.taxonomy[taxid].name, cell(row, "assay")
+        name, assay = taxa.taxonomy[taxid].name, spellings.get(plain(row["assay"]), cell(row, "assay"))
         if taxa.find(row["name"]) not in (None, taxid):
             raise table.error(row, f"taxid {typed} is {name}, not {row['name']}; correct one of them")
         if (first := lines.setdefault((taxid, assay), row.line)) != row.line:
             raise table.error(row, f"{name} already has a factor on line {first}; keep one")
-        count = int(text) if (text := plain_taxid(row["calibrators"])).isdecimal() else None
+        count = int(text) if (text := whole_number(row["calibrators"])).isdecimal() else None
         relative_to, valid = cell(row, "relative_to"), cell(row, "valid")
         return Factor(taxid, name, factor, low, high, relative_to, scatter, assay, count, valid)
 
@@ -55,6 +54,9 @@ def read_calibration(path: Path, taxa: Taxa, assays: set[str]) -> list[Factor]:
         raise MetashardError(
             f"{path}: holds factors for {min(covered)!r}, but the samples are {min(assays)!r}; calibrate that assay"
         )
+    applied = {factor.taxid for factor in factors if factor.assay in ("", *assays)}
+    if idle := [factor for factor in factors if factor.taxid not in applied]:
+        warn(f"{path}: the factor of {idle[0].name} is for {idle[0].assay!r}, which no sample of this batch is")
     if lacking:
         warn(f"{path}: not in the database, and left out: taxid {', '.join(lacking[:5])}")
     if any(factor.valid == "no" for factor in factors):
