@@ -168,7 +168,10 @@ def test_reads_left_above_a_declared_species_are_not_undeclared():
 
 
 def test_a_relative_neither_passes_as_the_species_nor_lets_its_genus_be_absent():
-    findings, limits = [*BEEF, finding(HORSE, "relative", members=[HORSE])], {"limits": {HORSE: [0.001, 0.002]}}
+    findings, limits = (
+        [*BEEF, finding(HORSE, "relative", members=[HORSE], reads=9000)],
+        {"limits": {HORSE: [0.001, 0.002]}},
+    )
 
     def of(entry, profile=None):
         return [line.outcome for line in verdict_of(findings, [entry, Declared("9913")], profile).lines]
@@ -177,6 +180,14 @@ def test_a_relative_neither_passes_as_the_species_nor_lets_its_genus_be_absent()
     assert of(Declared("9796"), limits)[0] == "not_found"
     assert of(Declared("Equus", 0), limits)[0] == "inconclusive"
     assert verdict_of(findings, [Declared("9913")]).verdict == "open"
+
+
+def test_a_few_amplicons_like_no_reference_leave_no_doubt():
+    result = made("x", [*BEEF, finding(1, "relative", reads=40)], library="amplicon")
+    batch = judge([result], {"x": NO_PORK})
+    assert [line.outcome for line in batch.samples["x"].lines] == ["found", "absent", "unidentified"]
+    assert batch.samples["x"].verdict == "agrees"
+    assert "Relative of no known taxon</th>" in result.page_in(batch)
 
 
 def test_a_name_that_resolves_to_nothing_accuses_nobody():

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from metashard.model.result import Finding, Profile
-from metashard.verdict.records import CONFLICTS, DOUBTS, Line
+from metashard.verdict.records import CONFLICTS, Line
 
 # A label and its meaning, strongest evidence first.
 STATUSES = {
@@ -33,7 +33,7 @@ OUTCOMES = {
 def tone_of(line: Line) -> str:
     if line.outcome in CONFLICTS:
         return "alert"
-    if line.outcome in DOUBTS or line.is_doubtful_trace:
+    if line.is_doubt:
         return "doubt"
     return "good" if line.outcome == "absent" or (line.outcome == "found" and line.declared) else "plain"
 

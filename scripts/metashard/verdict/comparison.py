@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 
 from metashard.io.declared import Declared
+from metashard.io.taxonomy import ROOT
 from metashard.model.result import COUNTED, Finding, Profile
 from metashard.verdict.ingredients import is_known_ingredient
 from metashard.verdict.records import Criteria, Line, Note
@@ -192,8 +193,9 @@ class Comparison:
         is_species = self._taxa.taxonomy[taxid].rank == "species"
         if is_species and taxid in self._profile.limits:
             return None
+        is_amplicon = self._profile.library == "amplicon"  # its bounds include the variants that are near enough
         for at in self._relatives:
-            if taxid in self._lineage(at) or self._taxa.may_be(self._findings[at], taxid):
+            if taxid in self._lineage(at) or (not is_amplicon and self._taxa.may_be(self._findings[at], taxid)):
                 return self._findings[at]
         return None
 
@@ -209,8 +211,11 @@ class Comparison:
                 self._settle_found(line, [at])
         for at in filter(self._needs_declaring, self._relatives):
             finding = self._findings[at]
-            reason = f"{plural(finding.reads, 'read')} of something near this taxon that the database lacks."
+            near = " near this taxon" * (finding.taxid != ROOT)
+            reason = f"{plural(finding.reads, 'read')} of something{near} that the database lacks."
             line = Line(finding.taxid, finding.name, finding.rank, "unidentified", reason, reads=finding.reads)
+            line.is_slight = finding.reads < self._criteria.reporting_threshold * self._profile.assigned
+            line.reason += " They are below the reporting threshold." * line.is_slight
             self.lines.append(line)
 
     def _needs_declaring(self, at: int) -> bool:

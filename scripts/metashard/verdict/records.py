@@ -61,8 +61,13 @@ class Line:
     expected_share: float | None = None  # in a calibrator: the known share among the ingredients that are tested
     recovery: float | None = None
     is_unresolved: bool = False  # it may be the species behind an ambiguous finding
+    is_slight: bool = False  # unidentified, but with fewer reads than the reporting threshold
     is_doubtful_trace: bool = False  # a trace where the declaration promises none, or more
     findings: list[int] = field(default_factory=list)  # those that are this taxon, as indices of Profile.findings
+
+    @property
+    def is_doubt(self) -> bool:
+        return (self.outcome in DOUBTS and not self.is_slight) or self.is_doubtful_trace
 
 
 @dataclass(frozen=True)
@@ -123,7 +128,7 @@ class SampleVerdict:
 
     @property
     def has_doubtful_lines(self) -> bool:
-        return any(line.outcome in DOUBTS or line.is_doubtful_trace for line in self.lines)
+        return any(line.is_doubt for line in self.lines)
 
     def having(self, *outcomes: str) -> list[Line]:
         return [line for line in self.lines if line.outcome in outcomes]

@@ -179,7 +179,7 @@ const isFound = (cell) => ["present", "ambiguous", "relative"].includes(cell.sta
 
 function taxonCell({ name, common, rank, relative, taxid, members }) {
   const italic = ["species", "genus", "subgenus"].includes(rank);
-  const parts = [relative ? "Relative of " : "", element(italic ? "i" : "span", {}, name)];
+  const parts = [relative ? "Relative of " : "", element(italic ? "i" : "span", {}, relative && taxid === 1 ? "no known taxon" : name)];
   if (common) parts.push(element("span", { className: "common" }, ` (${common})`));
   const species = Object.values(members).map(([name, common]) => common || name);
   if (species.length) parts.push(element("span", { className: "common" }, ` (${species.slice(0, 4).join(", ")}${species.length > 4 ? ", \u2026" : ""})`));
