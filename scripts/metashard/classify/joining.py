@@ -14,7 +14,8 @@ from metashard.classify.kernels.joining import CELL_BITS, LEFT_OUT, MARGIN
 from metashard.errors import MetashardError
 from metashard.index.entries import PARTITIONS, SPARE_ENTRIES, directory_bits, with_filters
 from metashard.index.kernels import sorting
-from metashard.index.shards import MAX_SHARD_BASES, Shard, interval_bases, read_codes
+from metashard.index.loading import Shard, interval_bases, read_codes
+from metashard.index.shards import MAX_SHARD_BASES
 from metashard.io.store import Store
 from metashard.threads import ordered_map
 

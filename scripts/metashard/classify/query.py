@@ -15,7 +15,7 @@ from metashard.classify.kernels import query_align, query_hits, ranking
 from metashard.classify.kernels.bounds import LANES, MIN_ROWS, Crowds
 from metashard.classify.parts import no_hits, shards_of_part
 from metashard.index.database import OpenDatabase
-from metashard.index.shards import interval_bases, load_shard
+from metashard.index.loading import interval_bases, load_shard
 from metashard.io.store import Block
 from metashard.reads.features import with_features
 from metashard.screen.selection import Selection

@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 from metashard.bits.layout import I32, I64, U8, Genomes, Index, Intervals, Sketch
 from metashard.index.catalog import main_assembly
 from metashard.index.kinds import KINDS, kinds_of
+from metashard.index.loading import Shard, interval_bases, load_shard, read_intervals
 from metashard.index.manifest import Manifest
-from metashard.index.mask import read_mask
-from metashard.index.shards import Shard, interval_bases, load_shard, read_intervals
 from metashard.io.store import Store
 
 
@@ -106,6 +105,8 @@ class OpenDatabase:
 
     @cached_property
     def mask(self) -> Index:
+        from metashard.index.mask import read_mask  # which imports numba
+
         return read_mask(self.open(self.manifest.mask, "mask"))
 
     def contigs(self, genome: int) -> Contigs:
