@@ -31,7 +31,6 @@ from metashard.reads.split import ReadCounter, ReadTotals
 from metashard.settings import Settings
 
 VARIANTS_SHOWN = 50
-WHOLE_VARIANTS_TRIED = 100  # as the source of a variant with one primer
 MOST = 0.5
 FEW_PRIMERLESS = 0.1  # of the reads; more get a warning
 CUT_TOLERANCE = 6  # bases by which an insert cut elsewhere may differ in length from the primers' own
@@ -121,13 +120,15 @@ def _variants(inserts: Dereplicator, platform: str, primerless: float) -> tuple[
     for pool in sorted(filter(is_used, inserts.pools()), key=lambda pool: is_partial(pool.sites)):
         denoised = denoise(pool, SHORT_READS if platform == "illumina" else LONG_READS)
         reads = np.bincount(denoised.nearest + 1, pool.counts, len(denoised.variants) + 1)[1:].astype(int).tolist()
-        earlier, numbers = sorted(variants, key=lambda variant: -variant.reads)[:WHOLE_VARIANTS_TRIED], []
+        earlier, numbers = sorted(variants, key=lambda variant: -variant.reads), []
         for bases, count in zip(denoised.variants, reads):
-            own = Variant(bases, 0, pool.sites, denoised.rates)
-            if not (variant := next((other for other in earlier if own.is_part_of(other)), None)):
-                variants.append(variant := own)
-            variant.reads += count
-            numbers.append(len(variants) - 1 if variant is own else variants.index(variant))
+            variant = Variant(bases, count, pool.sites, denoised.rates)
+            if is_partial(pool.sites) and (whole := variant.whole_among(earlier)):
+                whole.reads += count
+                numbers.append(variants.index(whole))
+            else:
+                numbers.append(len(variants))
+                variants.append(variant)
         of_insert[pool.sources] = np.array([*numbers, -1])[denoised.nearest[pool.of_source]]
     order = sorted(range(len(variants)), key=lambda at: (-variants[at].reads, variants[at].bases))
     for rank, at in enumerate(order, 1):

@@ -32,8 +32,10 @@ from metashard.bits.compiled import kernel
 from metashard.bits.layout import I64
 
 HOMOLOGOUS_SEEDS = 3  # in one chain, that chance does not give in a small reference
+NEAR_DIFFERENCES = 3  # every locus whose seeds allow so few is aligned
+MAX_FAR_LOCI = 200  # of the others, for each variant: those with most seeds
 _FIRST_ROOM = 1 << 16
-_GENOME = LOCUS_COLUMNS  # a further column; CONTIG then counts within the genome
+_GENOME, _NUMBER = LOCUS_COLUMNS, LOCUS_COLUMNS + 1  # further columns: the contig's genome, and its number there
 
 _find_loci = kernel(scanning.find_loci)
 _align_loci = kernel(scanning.align_loci)
@@ -77,11 +79,14 @@ def search(variants: list[bytes], references: References) -> Matches:
     found, homologous = [], set()
     for chunk in references:
         loci, longest = _loci(chunk, seeds, lengths, chains)
-        loci = _aligned(chunk, queries, _promising(loci, chains.best, lengths))
-        genomes, loci[:, CONTIG] = chunk.genomes[loci[:, CONTIG]], chunk.numbers[loci[:, CONTIG]]
-        found.append(np.column_stack([loci, genomes]))
+        loci = np.column_stack([loci, chunk.genomes[loci[:, CONTIG]], chunk.numbers[loci[:, CONTIG]]])
+        loci = _promising(loci, chains.best, lengths)
+        loci[:, :LOCUS_COLUMNS] = _aligned(chunk, queries, loci[:, :LOCUS_COLUMNS].copy())
+        found.append(loci)
         homologous.update(references.database.species_of_genome[chunk.genomes[longest >= HOMOLOGOUS_SEEDS]].tolist())
     loci = _promising(np.concatenate(found), chains.best, lengths)  # by the last bests, so that no order matters
+    is_covered = 100 * loci[:, COVERED] >= scanning.MIN_COVERED_PERCENT * lengths[loci[:, QUERY]]
+    loci = loci[(loci[:, DIFFERENCES] >= 0) & is_covered]
     return Matches(_best_by_species(loci, lengths, references), homologous)
 
 
@@ -110,7 +115,13 @@ def _loci(chunk: Chunk, seeds: Seeds, lengths: I64, chains: Chains) -> tuple[I64
 
 def _promising(loci: I64, best: I64, lengths: I64) -> I64:
     lowest = np.array(list(map(scanning.lowest_score.py_func, best.tolist(), lengths.tolist())))
-    return loci[loci[:, SCORE] >= lowest[loci[:, QUERY]]]
+    loci = loci[loci[:, SCORE] >= lowest[loci[:, QUERY]]]
+    is_near = loci[:, SCORE] * SEED_STEP >= lengths[loci[:, QUERY]] - (1 + NEAR_DIFFERENCES) * SEED_BASES
+    far = loci[~is_near]
+    lots = far[:, _GENOME] * 2654435761 % (1 << 32)  # ties are not to favour one end of the taxonomy
+    far = far[np.lexsort((far[:, DIAGONAL], far[:, _NUMBER], lots, -far[:, SCORE], far[:, QUERY]))]
+    ranks = np.arange(len(far)) - np.searchsorted(far[:, QUERY], far[:, QUERY])
+    return np.concatenate([loci[is_near], far[ranks < MAX_FAR_LOCI]])
 
 
 def _aligned(chunk: Chunk, queries: Sequences, loci: I64) -> I64:
@@ -119,19 +130,18 @@ def _aligned(chunk: Chunk, queries: Sequences, loci: I64) -> I64:
     slack = 2 * scanning.band_of.py_func(longest)
     window, front = np.empty(longest + slack, np.uint8), np.empty(front_size(longest // 4, slack), np.int32)
     _align_loci(chunk.contigs, queries, len(loci), loci, window, front, np.empty(KEPT_EDITS, np.int32))
-    is_covered = 100 * loci[:, COVERED] >= scanning.MIN_COVERED_PERCENT * lengths[loci[:, QUERY]]
-    return loci[(loci[:, DIFFERENCES] >= 0) & is_covered]
+    return loci
 
 
 def _best_by_species(loci: I64, lengths: I64, references: References) -> list[list[Match]]:
     costs = loci[:, DIFFERENCES] + (lengths[loci[:, QUERY]] - loci[:, COVERED] + 30) // 40
     variants, species = loci[:, QUERY] // 2, references.database.species_of_genome[loci[:, _GENOME]]
-    order = np.lexsort((*loci.T[[QUERY, DIAGONAL, CONTIG, _GENOME]], -loci[:, COVERED], costs, variants))
+    order = np.lexsort((*loci.T[[QUERY, DIAGONAL, _NUMBER, _GENOME]], -loci[:, COVERED], costs, variants))
     order = order[np.sort(np.unique(variants[order] << 32 | species[order], return_index=True)[1])]
     matches: list[list[Match]] = [[] for _ in lengths[::2]]
     for cost, own_species, locus in zip(costs[order].tolist(), species[order].tolist(), loci[order].tolist()):
         differences, (variant, strand) = locus[DIFFERENCES], divmod(locus[QUERY], 2)
         edits = tuple(locus[FIRST_EDIT : FIRST_EDIT + differences]) if differences <= KEPT_EDITS else ()
-        place = locus[_GENOME], locus[CONTIG], locus[DIAGONAL], bool(strand)
+        place = locus[_GENOME], locus[_NUMBER], locus[DIAGONAL], bool(strand)
         matches[variant].append(Match(cost, differences, locus[COVERED], own_species, *place, edits))
     return matches

@@ -7,10 +7,11 @@ import numpy as np
 
 from metashard.amplicon.denoising import edits_of
 from metashard.amplicon.identity import Call
-from metashard.amplicon.inserts import Sites, is_partial
+from metashard.amplicon.inserts import Sites
+from metashard.amplicon.kernels.cutting import NO_SITE
 from metashard.amplicon.read_errors import ErrorRates
 from metashard.amplicon.search import Match
-from metashard.amplicon.sequences import decoded, packed, reverse_complement
+from metashard.amplicon.sequences import ANY, decoded, packed, reverse_complement
 from metashard.io.taxonomy import Taxonomy
 
 WHOLE_FACTOR = 10  # a whole variant with so many times the reads also takes a part that differs a little
@@ -54,15 +55,20 @@ class Variant:
             self.matches.append(match._replace(cost=match.cost - unsure, unsure=unsure))
         self.matches.sort(key=lambda match: (match.cost, match.differences))
 
-    def is_part_of(self, whole: "Variant") -> bool:
-        """Whether this is what a read with one primer shows of it. Such a read may also run into the other primer."""
-        if not is_partial(self.sites) or is_partial(whole.sites) or self.sites[0] not in whole.sites:
-            return False
-        bases = whole.bases if self.sites[0] == whole.sites[0] else reverse_complement(whole.bases)
-        length = min(len(bases), len(self.bases))
+    def whole_among(self, others: list["Variant"]) -> "Variant | None":
+        """The one of which a read with one primer shows this much. Such a read may also run into the other primer."""
+        site, length = self.sites[0], len(self.bases)
+        others = [other for other in others if site in other.sites and NO_SITE not in other.sites]
+        strands = (other.bases if site == other.sites[0] else reverse_complement(other.bases) for other in others)
+        starts = packed(strand[:length].ljust(length, bytes([ANY])) for strand in strands)
+        sizes, _ = edits_of(self.bases, starts, np.arange(len(others)), int(self.rates.platform.radius * length) + 2)
         # Pairs that fail to join are the poorest, so a few of them may differ.
-        limit = int(self.rates.platform.radius * length) + 2 if whole.reads >= WHOLE_FACTOR * self.reads else 0
-        return edits_of(bases[:length], packed([self.bases[:length]]), np.zeros(1, np.int64), limit)[0][0] >= 0
+        fitting = [
+            (size, at)
+            for at, size in enumerate(sizes.tolist())
+            if size == 0 or (size > 0 and others[at].reads >= WHOLE_FACTOR * self.reads)
+        ]
+        return others[min(fitting)[1]] if fitting else None
 
 
 def variant_row(variant: Variant, reads: int, reference: str, taxonomy: Taxonomy) -> dict[str, Any]:
