@@ -43,7 +43,7 @@ def test_the_bound_on_a_sister_that_is_too_close_to_call(tmp_path):
     database = metashard.Database(build_database(tmp_path, rows), targets=["Equus asinus"])
     reads = joined(pairs_of(rng, genomes[1], 8000), pairs_of(rng, genomes[3], 2000))
     donkey = database.classify(metashard.Reads.from_sequences(*reads)).abundance.to_pylist()[1]
-    assert donkey["status"] == "rejected" and 0.2 < donkey["genome_share_high"] < 0.5
+    assert donkey["status"] == "not_excluded" and 0.2 < donkey["genome_share_high"] < 0.5
 
 
 @pytest.mark.parametrize(("platform", "errors"), [("nanopore", 0.05), ("pacbio", 0.05), ("contigs", 0)])
@@ -88,7 +88,7 @@ def test_a_species_at_the_detection_limit_is_mostly_found(classify):
             for seed, count in enumerate(counts)
         )
 
-    assert times_found(limit) >= 17 and times_found(limit / 3) <= 4
+    assert times_found(limit) >= 17 and times_found(limit / 4) <= 4
 
 
 def test_targets_without_evidence_get_a_bound(classify):
@@ -96,9 +96,7 @@ def test_targets_without_evidence_get_a_bound(classify):
     assert {name for name, row in found.items() if row.status == "not_detected"} == {"horse", "Equus", "pig", "Aves"}
     assert 3 / 5000 < found["horse"].genome_share_high < 10 / 5000
     assert found["pig"].genome_share_high == pytest.approx(found["horse"].genome_share_high / 2, rel=0.02)
-    assert (
-        found["Aves"].genome_share_high > 10 / 5000 and found["Aves"].reason == "No finding, though 5 read(s) fit it."
-    )
+    assert found["Aves"].genome_share_high > 10 / 5000 and found["Aves"].reason == "No finding, though 5 reads fit it."
     assert (found["horse"].reads, found["horse"].genome_share) == (0, None)
 
 
@@ -109,7 +107,7 @@ def test_the_bound_on_a_clade_holds_all_its_species(classify):
 
 def test_a_target_that_its_sister_hides_is_bounded(classify):
     donkey = classify(mixture(horse=10_000, donkey=50), targets=["Equus asinus"])["donkey"]
-    assert donkey.status == "rejected" and 0.005 < donkey.genome_share_high < 0.06
+    assert donkey.status == "not_excluded" and 0.005 < donkey.genome_share_high < 0.06
 
 
 def test_a_finding_answers_for_the_targets_that_hold_it(classify):

@@ -144,7 +144,13 @@ class Database:
         batches = reads._batches
         blocks = hit_tables.cut(block, [len(batch.reads["compared"]) for batch in batches])
         merged = MergedHits(
-            len(batches), blocks.__getitem__, lambda at, _: batches[at].reads, reads._totals, self._slots, self._threads
+            len(batches),
+            blocks.__getitem__,
+            lambda at, _: batches[at].reads,
+            reads._totals,
+            self._slots,
+            self._threads,
+            self._selection(reads),
         )
         rows: list[pa.RecordBatch] = []
         profile, _ = estimate(merged, self._open, reads._sample, self._settings, rows.append)

@@ -11,7 +11,6 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from pathlib import Path
 from typing import Any, get_args
 
 import llvmlite.binding as llvm
@@ -21,6 +20,7 @@ from numba import types
 from numba.extending import NativeValue, typeof_impl, unbox
 
 from metashard.files import key_of
+from metashard.paths import cache_folder
 
 _compiling = threading.Lock()
 
@@ -54,11 +54,6 @@ def kernel(function: Any) -> Callable[..., int]:
         return entry(*map(_argument, arguments))
 
     return call
-
-
-def cache_folder() -> Path:
-    default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "metashard"
-    return Path(os.environ.get("METASHARD_CACHE") or default)
 
 
 def _argument(value: Any) -> Any:

@@ -36,7 +36,7 @@ INDEXED_FLANK_WORDS = 48  # of which indexed: more than MAX_MATE_DISTANCE + 2 * 
 MAX_MATE = 1024
 MAX_MATE_DISTANCE = 1000  # between the mates' leftmost bases
 PIECE_BASES = 192  # a long read's piece; its indels must drift less than half the band
-UNIT_PIECES = 21  # pieces that count as one fragment: about 4 kb
+FRAGMENT_PIECES = 21  # pieces that count as one fragment: about 4 kb
 BAND = 32
 BATCH = 16  # pieces that pass through the stages of a query together
 

@@ -1,116 +1,164 @@
 """The last pass of `method: align`: each read's taxon, and each group's depth."""
 
-from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from metashard.bits.compiled import kernel
-from metashard.bits.layout import F64, FIELD_MASK, Sketch
-from metashard.index.database import OpenDatabase
-from metashard.model.groups import Group, Ties
-from metashard.model.kernels import assign
-from metashard.model.kernels.bundles import CLASSES, ONE, Depths, Groups, Model
-from metashard.model.merged import MergedHits, PerThread
+from metashard.bits.layout import F64, FIELD_MASK, GENOME_SHIFT, I64
+from metashard.model.candidates import Group, Ownership, divergence
+from metashard.model.cross_mapping import odds_of
+from metashard.model.kernels.assign import assign, vote
+from metashard.model.kernels.bundles import COUNTS, ONE, PAIR_WORDS, Depths, Groups, Weights
+from metashard.model.library import Library
+from metashard.model.merged import PerThread, starts_of
 from metashard.model.nodes import Nodes, empty_calls
-from metashard.model.presence import Library, Outcome, Verdict
 from metashard.model.reads_table import ReadSink
+from metashard.model.targets import is_host
+from metashard.model.tracks import Track
 
-EM_ROUNDS = 30
-INDEPENDENT_FEATURES = 0.6  # features overlap, and windows are offset; from simulated reads of 60 to 300 bases
-MAX_BOOST = 3
-STRANGER_PRIOR = 0.01  # of its units: a stranger takes the reads that prefer it, and few of the ties
+MIN_BINS, MAX_BINS = 1 << 10, 1 << 17
+MAX_BOOST = 4  # the fragments that one stands for
+FOREIGN_PILES = 10  # the reads of a spot so many times deeper than the others are not the species'
+_SPOT_SHIFT = 10  # a place >> so much is a spot of 512 bases
 
-_assign = kernel(assign.assign)
-_vote = kernel(assign.vote)
+_assign = kernel(assign)
+_vote = kernel(vote)
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """Of one group."""
+
+    own: float  # fragments
+    fragments: I64  # in ONE, on callable words, by bin
+    bases: I64
+    callable_words: F64
 
 
 @dataclass(frozen=True)
 class Assignment:
-    depths: Depths
+    coverage: list[Coverage]
+    tracks: list[Track]  # of the groups, then of the species that are only drawn
     direct_reads: dict[int, int]
+    spans: I64
 
 
-def taxon_of(group: Group, database: OpenDatabase) -> int:
-    return database.taxonomy.common_ancestor(database.species[species] for species in group.species)
+def taxon_of(species: list[int], library: Library) -> int:
+    return library.database.taxonomy.common_ancestor(library.database.species[at] for at in species)
 
 
-def assign_reads(
-    hits: MergedHits,
-    database: OpenDatabase,
-    ties: Ties,
-    groups: list[Group],
-    bundled: Groups,
-    verdicts: list[Verdict],
-    library: Library,
-    sink: ReadSink,
-) -> Assignment:
+def assign_reads(library: Library, ownership: Ownership, drawn: list[int], sink: ReadSink) -> Assignment:
+    """`drawn` are the species that get a depth track although they were not found."""
+    hits, database, groups = library.hits, library.database, ownership.groups
     nodes = Nodes(database.taxonomy)
-    found = [verdict.outcome is Outcome.FOUND for verdict in verdicts]
-    model = Model(
-        np.array([round(256 * prior) for prior in _priors(ties, groups, verdicts)], np.int64),
-        np.array(
-            [round(ONE * min(max(verdict.peak.mean / library.scale, 0.002), 0.3)) for verdict in verdicts], np.int64
-        ),
-        np.array([np.rint(ONE * verdict.weights) for verdict in verdicts], np.int32),
-        np.rint(ONE * _boosts(hits, database.sketch)).astype(np.int32),
-        np.array([nodes.number[taxon_of(group, database)] if ok else -1 for group, ok in zip(groups, found)], np.int32),
-    )
+    bundled = _bundle(library, groups, drawn)
+    taxa = [nodes.number[taxon_of(group.species, library)] if group.is_member else -1 for group in groups]
+    weights = _weights(library, ownership, [*taxa, *[-1] * len(drawn)])
     bins = int(bundled.bin_starts[-1])
     sizes = bins, bins, bins, len(groups), FIELD_MASK // 10 + 1
     sums = PerThread(lambda: Depths(*(np.zeros(size, np.int64) for size in sizes)))
 
     def call(block: int) -> tuple[Any, Any]:
-        units, unit_starts = hits.units(block)
-        calls = empty_calls(units.size)
-        _assign(units, database.species_of_genome, bundled, model, nodes.tree, sums.mine, calls)
-        if unit_starts is not None:
-            of_units, calls = calls, empty_calls(len(unit_starts) - 1)
+        fragments, starts = hits.fragments(block)
+        calls = empty_calls(fragments.size)
+        _assign(fragments, database.species_of_genome, bundled, weights, nodes.tree, sums.mine, calls)
+        if starts is not None:
+            of_fragments, calls = calls, empty_calls(len(starts) - 1)
             tallies = np.zeros(len(nodes), np.int64)
-            _vote(len(calls.nodes), unit_starts, units.bases, of_units, nodes.tree, tallies, calls)
+            _vote(len(calls.nodes), starts, fragments.bases, of_fragments, nodes.tree, tallies, calls)
         return nodes.count(calls), sink.prepare(block, nodes.taxids[calls.nodes], calls)
 
     reads = np.zeros(len(nodes) + 1, np.int64)
     for counts, rows in hits.each(call):
         reads += counts
         sink.write(rows)
-    return Assignment(Depths(*(np.sum(arrays, axis=0) for arrays in zip(*sums.all))), nodes.by_taxid(reads))
+    depths = Depths(*(np.sum(arrays, axis=0) for arrays in zip(*sums.all)))
+    coverage, tracks = [], []
+    for at, (genome, shift) in enumerate(zip(bundled.measured.tolist(), bundled.bin_shifts.tolist())):
+        part = slice(*bundled.bin_starts[at : at + 2])
+        tracks.append(Track(genome, 1 << shift, (depths.cover[part] / (ONE << shift)).astype(np.float32)))
+        if at < len(groups):
+            words = groups[at].candidate.callable_bases.words_by_bin(shift - 6, len(tracks[-1].depth))
+            coverage.append(Coverage(int(depths.own[at]) / ONE, depths.fragments[part], depths.bases[part], words))
+    return Assignment(coverage, tracks, nodes.by_taxid(reads), depths.spans)
 
 
-def _boosts(hits: MergedHits, sketch: Sketch) -> F64:
-    """One over the chance that a read with so many differences keeps a feature of its place."""
-    totals, k = hits.totals, sketch.kmer_length
-    if totals.pieces > totals.reads or not totals.reads:  # a long read's pieces count whether they match or not
-        return np.ones(CLASSES)
-    kmers = (totals.compared_bases - (totals.reads + totals.pairs - totals.merged_pairs) * (k - 1)) / totals.reads
-    tries = max(INDEPENDENT_FEATURES * kmers * sketch.sketch_size / (sketch.window_length - k + 1), 1)
-    intact = [max(1 - differences / hits.scale, 0) ** k for differences in range(CLASSES)]
-    return np.array([1 / max(1 - (1 - chance) ** tries, 1 / MAX_BOOST) for chance in intact])
+def _bundle(library: Library, groups: list[Group], drawn: list[int]) -> Groups:
+    database = library.database
+    members = [*(group.species for group in groups), *([species] for species in drawn)]
+    measured = library.subsample.measured[[species[0] for species in members]]
+    of_genome = np.full(len(database.genomes), -1, np.int32)
+    shifts, bins, flags = [], [], []
+    for number, species in enumerate(members):
+        for one in species:
+            of_genome[database.genomes_of_species[one]] = number
+        words = database.genomes[measured[number]].words
+        size = groups[number].size if number < len(groups) else 0
+        shifts.append(word_shift := ((words - 1) // int(np.clip(4 * size, MIN_BINS, MAX_BINS))).bit_length())
+        bins.append(((words - 1) >> word_shift) + 1)
+        if number < len(groups):  # a fragment may lie in the last bin, past the genome's end
+            flags.append(np.append(groups[number].candidate.callable_bases.flags, np.zeros(1 << word_shift, np.uint8)))
+    starts = starts_of([*map(len, flags), *[0] * len(drawn)])
+    flags.append(np.zeros(1, np.uint8))
+    return Groups(
+        len(groups), of_genome, measured, np.array(shifts, np.int32) + 6, starts_of(bins), starts, np.concatenate(flags)
+    )
 
 
-def _priors(ties: Ties, groups: list[Group], verdicts: list[Verdict]) -> list[float]:
-    """Each group's units once the ties among those that were found are shared out, by expectation maximisation."""
-    found = {
-        species: at
-        for at, group in enumerate(groups)
-        if verdicts[at].outcome is Outcome.FOUND
-        for species in group.species
-    }
-    contested: Counter[tuple[int, ...]] = Counter()
-    for members, units in ties.sets.items():
-        if len(rivals := {found[species] for species in members if species in found}) > 1:
-            contested[tuple(sorted(rivals))] += units
-    sure = [verdict.own_units for verdict in verdicts]
-    for rivals_, units in sorted(contested.items()):
-        sure[rivals_[0]] = max(sure[rivals_[0]] - units, 1)  # the earliest group has counted them
-    priors = sure
-    if contested:
-        sets, counts = zip(*sorted(contested.items()))
-        members_, owners = np.concatenate(sets), np.repeat(np.arange(len(sets)), list(map(len, sets)))
-        for _ in range(EM_ROUNDS):
-            weights = np.array(priors)[members_]
-            taken = weights * (np.array(counts) / np.bincount(owners, weights))[owners]
-            priors = (sure + np.bincount(members_, taken, len(sure))).tolist()
-    factors = {Outcome.FOUND: 1, Outcome.DISTANT: STRANGER_PRIOR}
-    return [prior * factors.get(verdict.outcome, 0) for prior, verdict in zip(priors, verdicts)]
+def _weights(library: Library, ownership: Ownership, nodes: list[int]) -> Weights:
+    groups, own = ownership.groups, np.zeros((len(ownership.groups), COUNTS))
+    for at, group in enumerate(groups):
+        chances = group.distances.own(group.relative is not None)
+        own[at] = chances[np.minimum(np.arange(COUNTS), len(chances) - 1)]
+    pairs = [pair for group in groups for pair in group.pairs]
+    tables = [pair.fit.candidate for pair in pairs]
+    rows = [
+        (pair.earlier, *pair.lengths, round(ONE * pair.shrink), len(table) - 1, start)
+        for pair, table, start in zip(pairs, tables, starts_of([table.size for table in tables]))
+    ]
+    excluded = _excluded_places(library, ownership)
+    return Weights(
+        np.array([max(group.size, 1) for group in groups], np.float64),
+        np.array([odds_of(divergence(group.distances), library.errors.deducted) for group in groups], np.float64),
+        own,
+        starts_of([len(group.pairs) for group in groups]),
+        np.array(rows, np.int64).reshape(-1, PAIR_WORDS),
+        np.concatenate([np.zeros(0), *map(np.ravel, tables)]),
+        np.minimum(1 / library.seed_chances, MAX_BOOST),
+        len(excluded),
+        excluded,
+        np.array(nodes, np.int32),
+    )
+
+
+def _excluded_places(library: Library, ownership: Ownership) -> I64:
+    """Plasmids, and piles: a conserved gene of another species, or contamination of the assembly."""
+    database, starts, ends = library.database, [], []
+    for number, group in enumerate(ownership.groups):
+        if not group.is_member or is_host(taxon_of(group.species, library), database.taxonomy, library.settings):
+            continue
+        genomes = np.array([genome for species in group.species for genome in database.genomes_of_species[species]])
+        kinds = np.array([database.kinds[genome] for genome in genomes])
+        starts.append(genomes[kinds == "plasmid"] << GENOME_SHIFT)
+        ends.append(genomes[kinds == "plasmid"] + 1 << GENOME_SHIFT)
+        if library.settings.min_breadth:
+            spots = _piled_spots(group, number, ownership)
+            spots = spots[
+                np.isin(spots >> GENOME_SHIFT - _SPOT_SHIFT, genomes[kinds == library.kind(group.species[0])])
+            ]
+            starts.append(spots << _SPOT_SHIFT)
+            ends.append(spots + 1 << _SPOT_SHIFT)
+    return np.sort(np.concatenate([np.zeros(1, np.int64), *starts, *ends]))
+
+
+def _piled_spots(group: Group, number: int, ownership: Ownership) -> I64:
+    candidate = group.candidate
+    subsample = candidate.library.subsample
+    owned = (ownership.group[candidate.fragments] == number) & subsample.is_first_copy[candidate.fragments]
+    places = subsample.places[candidate.matches] >> _SPOT_SHIFT
+    spots, counts = np.unique(places[owned], return_counts=True)
+    typical = np.median(counts) if len(counts) else 0
+    sparse = places[candidate.piles(owned, FOREIGN_PILES) & owned] if candidate.is_piled.any() else spots[:0]
+    return np.union1d(spots[counts > FOREIGN_PILES * typical + 2], sparse)

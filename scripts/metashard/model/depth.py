@@ -4,12 +4,14 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from metashard.bits.layout import I64
+from metashard.bits.layout import F64, I64
 from metashard.model.kernels.bundles import ONE
 from metashard.model.piles import find_piles
 
-UNITS_PER_BIN = 30
+FRAGMENTS_PER_BIN = 30
+MAX_EMPTY_FRAGMENTS = 7  # expected in a stretch without one; by chance, under 1 % of a genome lies in such
 MIN_BINS = 8
 OUTLIER_SIGMAS = 3
 Z = 1.96
@@ -29,37 +31,48 @@ class Share(NamedTuple):
         return Share(self.value, max(self.low - down, 0), min(self.high + up, 1))
 
 
-def robust_depth(units: I64, bases: I64, territory: I64) -> Estimate | None:
-    """The mean over single-copy sequence, without the bins that are far from the median.
+def robust_depth(fragments: I64, bases: I64, words: F64) -> Estimate | None:
+    """The mean over callable sequence, without the bins that are far from the median.
 
     Those hold satellites, organelles, plasmids or contamination, or what the sampled strain lacks.
     """
-    if not units.any():
+    if not fragments[words > 0].any():
         return None
-    piles = find_piles(units, ONE)
-    if not units[~piles].any():
+    piles = find_piles(fragments, ONE)
+    if not fragments[~piles].any():
         piles[:] = False
-    units, bases, territory = (np.where(piles, 0, values) for values in (units, bases, territory))
-    count = max(int(units.sum()) // (UNITS_PER_BIN * ONE), 1)
-    labels = (territory.cumsum() - territory) * count // territory.sum()
+    fragments, bases, words = (np.where(piles, 0, values) for values in (fragments, bases, words))
+    count = max(int(fragments.sum()) // (FRAGMENTS_PER_BIN * ONE), 1)
+    labels = (words.cumsum() - words) * count // words.sum()
     starts = np.flatnonzero(np.diff(labels, prepend=-1))
-    units, bases, territory = (np.add.reduceat(values, starts) for values in (units, bases, territory))
-    counts, kept = units / ONE, territory > 0
+    fragments, bases, words = (np.add.reduceat(values, starts) for values in (fragments, bases, words))
+    counts, kept = fragments / ONE, words > 0
     dispersion = 1.0
     if kept.sum() >= MIN_BINS:
-        rate = np.median(counts[kept] / territory[kept])
+        rate = np.median(counts[kept] / words[kept])
         # Square roots of Poisson counts scatter symmetrically, with a standard deviation of a half.
-        residuals = 2 * (np.sqrt(counts + 0.375) - np.sqrt(rate * territory + 0.375))
+        residuals = 2 * (np.sqrt(counts + 0.375) - np.sqrt(rate * words + 0.375))
         centre, inside = 0.0, kept
         for _ in range(3):
             spread = max(1.4826 * np.median(np.abs(residuals[inside] - centre)), 1)
             inside = kept & (np.abs(residuals - centre) <= OUTLIER_SIGMAS * spread)
             centre = float(np.median(residuals[inside]))
-        if units[inside].any():
+        if fragments[inside].any():
             kept = inside
         dispersion = max(math.fsum(((residuals[kept] - centre) ** 2).tolist()) / kept.sum(), 1)
-    depth = int(bases[kept].sum()) / ONE / (64 * int(territory[kept].sum()))
-    return Estimate(depth, dispersion * ONE / int(units[kept].sum()))
+    depth = int(bases[kept].sum()) / ONE / (64 * float(words[kept].sum()))
+    return Estimate(depth, dispersion * ONE / int(fragments[kept].sum()))
+
+
+def lacking_bins(fragments: I64, words: F64) -> NDArray[np.bool_]:
+    """Stretches that are too long to be empty by chance: genes that the sampled strain lacks."""
+    lacking = np.zeros(len(words), bool)
+    starts = np.flatnonzero(np.diff(fragments > 0, prepend=fragments[0] == 0))
+    runs = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(words)))
+    for _ in range(2):
+        rate = fragments.sum() / ONE / words[~lacking].sum()
+        lacking = (fragments == 0) & (rate * np.add.reduceat(words, starts)[runs] > MAX_EMPTY_FRAGMENTS)
+    return lacking
 
 
 def shares_of(estimates: list[Estimate]) -> list[Share]:

@@ -6,13 +6,15 @@ import pyarrow as pa
 
 from metashard.index.database import OpenDatabase
 from metashard.io.entries import Sample
+from metashard.model.causes import likely_causes
 from metashard.model.merged import MergedHits
 from metashard.model.reads_table import ReadSink
 from metashard.model.result import Profile
+from metashard.model.targets import set_host_aside
 from metashard.model.tracks import Track
 from metashard.settings import Settings
 
-FEW_ASSIGNED = 0.5
+FEW_ASSIGNED, HARDLY_ASSIGNED = 0.5, 0.05
 
 
 def estimate(
@@ -41,11 +43,14 @@ def estimate(
         from metashard.model.hits_rule import profile_by_hits
 
         profile_by_hits(profile, hits, database, settings, sink)
+    set_host_aside(profile, database.taxonomy, settings)
     profile.assigned = sum(profile.direct_reads.values())
     if not totals.reads:
         profile.warnings.append("The sample has no reads.")
-    elif profile.assigned < FEW_ASSIGNED * totals.reads and not sample.blank:
+    elif (assigned := profile.assigned + (profile.host_reads or 0)) < FEW_ASSIGNED * totals.reads and not sample.blank:
         profile.warnings.append("Most reads are unassigned; the shares describe only the rest.")
+        if assigned < HARDLY_ASSIGNED * totals.reads:
+            profile.warnings += likely_causes(profile, hits, database, sample)
     if sample.platform == "illumina" and totals.pieces > 2 * totals.reads:
         profile.warnings.append("These are long reads; set the sample's platform.")
     return profile, tracks

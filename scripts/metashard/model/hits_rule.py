@@ -12,17 +12,17 @@ from metashard.bits.layout import Candidates
 from metashard.index.database import OpenDatabase
 from metashard.io.taxonomy import ROOT, Taxonomy
 from metashard.model.depth import poisson_upper
-from metashard.model.kernels import classify
+from metashard.model.kernels import hit_rule
 from metashard.model.merged import MergedHits
 from metashard.model.nodes import Nodes, empty_calls
 from metashard.model.reads_table import ReadSink
 from metashard.model.result import Finding, Profile, in_table_order
-from metashard.model.targets import shared_clade, unmet_targets
+from metashard.model.targets import is_shared, unmet_targets
 from metashard.settings import Settings
 
 RANKS = ("species", "genus", "family", "order", "class", "phylum")
 
-_classify = kernel(classify.classify)
+_classify = kernel(hit_rule.classify)
 
 
 def profile_by_hits(
@@ -91,11 +91,10 @@ def _findings(profile: Profile, database: OpenDatabase, settings: Settings) -> l
         for above in estimates.keys() & taxonomy.lineage(taxid):
             members[above].append(species)
     sizes = [database.genomes[genome].bases for genome in database.main_genomes]
-    clade = shared_clade(taxonomy, settings)
     copies = {
         taxid: reads * len(members[taxid]) / sum(sizes[species] for species in members[taxid])
         for taxid, reads in estimates.items()
-        if clade in taxonomy.lineage(taxid)
+        if is_shared(taxid, taxonomy, settings)
     }
     total, rows = math.fsum(copies.values()), []
     for taxid, reads in estimates.items():
@@ -105,7 +104,7 @@ def _findings(profile: Profile, database: OpenDatabase, settings: Settings) -> l
             [database.species[at] for at in members[taxid]],
         )
         status = "present" if species_taxids == [taxid] else "ambiguous"
-        reason = f"{reads:,} read(s) by the hit rule" + (
+        reason = f"{reads:,} read{'s' * (reads != 1)} by the hit rule" + (
             "." if status == "present" else f", for this {rank} as a whole."
         )
         share = copies[taxid] / total if taxid in copies else None
@@ -117,8 +116,8 @@ def _findings(profile: Profile, database: OpenDatabase, settings: Settings) -> l
     counted = sum(estimates[taxid] for taxid in copies)
     profile.detection_limit = min(3 / counted, 1.0) if counted else None  # one read, in 95 % of samples
 
-    def bound(species: list[int]) -> float:
+    def bound(species: list[int]) -> tuple[float, float | None]:
         most = poisson_upper(0) / min(sizes[at] for at in species)
-        return most / (most + total)
+        return most / (most + total), profile.detection_limit
 
     return in_table_order(rows + unmet_targets(rows, database, settings, lambda species: 0, bound))

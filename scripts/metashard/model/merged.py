@@ -8,17 +8,18 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from metashard.bits.compiled import kernel
-from metashard.bits.layout import I32, UNIT_PIECES, Candidates
+from metashard.bits.layout import FRAGMENT_PIECES, I32, I64, Candidates
 from metashard.io.store import Block
-from metashard.model.kernels import units
-from metashard.model.kernels.bundles import ONE, Units
+from metashard.model.kernels.bundles import LONG_BASES, MIN_COMPARED, ONE, Fragments
+from metashard.model.kernels.fragments import join_pieces
+from metashard.model.parameters import MAX_DISTANCE
 from metashard.reads.split import ReadTotals
+from metashard.screen.selection import Selection
 from metashard.threads import ordered_map
 
 T = TypeVar("T")
-MAX_SCALE = 250
 
-_join_pieces = kernel(units.join_pieces)
+_join_pieces = kernel(join_pieces)
 
 
 @dataclass(frozen=True)
@@ -29,43 +30,45 @@ class MergedHits:
     totals: ReadTotals
     slots: I32
     threads: int
+    screen: Selection | None = None  # the species that were queried; by default all
+
+    @property
+    def has_long_reads(self) -> bool:
+        return self.totals.pieces > self.totals.reads
 
     @property
     def scale(self) -> int:
-        """Differences are counted per so many bases."""
-        has_long_reads = self.totals.pieces > self.totals.reads
-        return (
-            MAX_SCALE
-            if has_long_reads
-            else min(max(self.totals.compared_bases // max(self.totals.reads, 1), 30), MAX_SCALE)
-        )
+        """The bases that a typical fragment's mismatches are counted on."""
+        typical = max(self.totals.compared_bases // max(self.totals.reads, 1), MIN_COMPARED)
+        return LONG_BASES if self.has_long_reads else typical
 
     @property
-    def units_per_read(self) -> float:
+    def fragments_per_read(self) -> float:
         """Roughly, for the read that a random base lies in, taking read lengths as exponential."""
-        return max(2 * self.totals.pieces / max(self.totals.reads, 1) / UNIT_PIECES, 1)
+        return max(2 * self.totals.pieces / max(self.totals.reads, 1) / FRAGMENT_PIECES, 1)
 
     @property
     def worst(self) -> float:
         """The share of differing bases beyond which a candidate is no match."""
-        return min(0.16 + 1.2 * self.totals.error_rate, 0.32)
+        return min(MAX_DISTANCE + 1.2 * self.totals.error_rate, 2 * MAX_DISTANCE)
 
-    def each(self, work: Callable[[int], T]) -> Iterator[T]:
-        return ordered_map(work, range(self.blocks), self.threads)
+    def each(self, work: Callable[[int], T], step: int = 1) -> Iterator[T]:
+        """Every `step`th block. No layout changes the blocks."""
+        return ordered_map(work, range(0, self.blocks, step), self.threads)
 
-    def units(self, block: int) -> tuple[Units, I32 | None]:
-        """With each read's first unit, unless every read is one unit."""
+    def fragments(self, block: int) -> tuple[Fragments, I32 | None]:
+        """With each read's first fragment, unless every read is one fragment."""
         table = Candidates(**self.table(block))
         worst = int(self.worst * ONE)
         compared = self.reads(block, ("compared",))["compared"]
-        if self.totals.pieces == self.totals.reads:
-            return Units(len(compared), *table, compared, compared, self.scale, worst), None
+        if not self.has_long_reads:
+            return Fragments(len(compared), *table, compared, compared, False, worst), None
         starts = self.reads(block, ("piece_starts",))["piece_starts"]
         room = len(compared)
         arrays = np.empty(room, np.uint8), np.empty_like(table.rows), np.empty(room, np.int32), np.empty(room, np.int32)
-        units, unit_starts = Units(room, *arrays, self.scale, worst), np.zeros_like(starts)
-        _join_pieces(len(starts) - 1, starts, compared, table, self.slots, units, unit_starts)
-        return units._replace(size=int(unit_starts[-1])), unit_starts
+        fragments, fragment_starts = Fragments(room, *arrays, True, worst), np.zeros_like(starts)
+        _join_pieces(len(starts) - 1, starts, compared, table, self.slots, fragments, fragment_starts)
+        return fragments._replace(size=int(fragment_starts[-1])), fragment_starts
 
 
 class PerThread(Generic[T]):
@@ -85,3 +88,7 @@ class PerThread(Generic[T]):
     @property
     def all(self) -> list[T]:
         return self._made or [self.mine]
+
+
+def starts_of(sizes: list[int] | np.ndarray) -> I64:
+    return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])

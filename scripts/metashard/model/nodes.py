@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from metashard.bits.layout import I32, I64
+from metashard.bits.layout import I64
 from metashard.io.taxonomy import Taxonomy
 from metashard.model.kernels.bundles import Calls, Tree
 
@@ -10,7 +10,7 @@ from metashard.model.kernels.bundles import Calls, Tree
 class Nodes:
     def __init__(self, taxonomy: Taxonomy) -> None:
         self.number = {taxid: at for at, taxid in enumerate(taxonomy.taxa)}
-        self.taxids: I32 = np.array([*taxonomy.taxa, 0], np.int32)  # node -1 is unassigned
+        self.taxids: I64 = np.array([*taxonomy.taxa, 0], np.int64)  # node -1 is unassigned
         self.tree = Tree(
             np.array([self.number[taxon.parent] for taxon in taxonomy.taxa.values()], np.int32),
             np.array([len(taxonomy.lineage(taxid)) for taxid in taxonomy.taxa], np.int32),

@@ -7,33 +7,32 @@ import numpy as np
 import pyarrow as pa
 
 from metashard.bits.compiled import kernel
-from metashard.bits.layout import GENOME_SHIFT, I32, U8
+from metashard.bits.layout import GENOME_SHIFT, I64, U8
 from metashard.index.database import OpenDatabase
-from metashard.model.groups import starts_of
-from metashard.model.kernels import classify
+from metashard.model.kernels import hit_rule
 from metashard.model.kernels.bundles import Calls
-from metashard.model.merged import MergedHits
+from metashard.model.merged import MergedHits, starts_of
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SCHEMA = pa.schema(
     [
         ("read", pa.string()),
-        ("taxid", pa.int32()),  # 0: unassigned
+        ("taxid", pa.int64()),  # 0: unassigned
         ("length", pa.int32()),
-        ("nearest", pa.int32()),  # the species that fits best, whether or not it is present
+        ("nearest", pa.int64()),  # the species that fits best, whether or not it is present
         ("sequence", pa.string()),
         ("position", pa.int64()),
         ("differences", pa.int32()),
         ("hits", pa.int32()),
-        ("runner_up", pa.int32()),
+        ("runner_up", pa.int64()),
         ("runner_up_differences", pa.int32()),
         ("runner_up_hits", pa.int32()),
     ],
     {"metashard_format_version": str(FORMAT_VERSION)},
 )
 
-_locate = kernel(classify.locate)
-_gather_names = kernel(classify.gather_names)
+_locate = kernel(hit_rule.locate)
+_gather_names = kernel(hit_rule.gather_names)
 
 
 class ReadSink:
@@ -44,11 +43,11 @@ class ReadSink:
     ) -> None:
         self.write = write
         self._hits, self._database, self._method = hits, database, method
-        self._species = np.array([*(database.species[at] for at in database.species_of_genome), 0], np.int32)
+        self._species = np.array([*(database.species[at] for at in database.species_of_genome), 0], np.int64)
         self._contigs = _ContigTable(database, np.zeros(len(database.genomes), bool))
         self._growing = threading.Lock()
 
-    def prepare(self, block: int, taxids: I32, calls: Calls) -> pa.RecordBatch:
+    def prepare(self, block: int, taxids: I64, calls: Calls) -> pa.RecordBatch:
         size = len(taxids)
         reads = self._hits.reads(block, ("name_starts", "names", "lengths"))
         genomes = calls.places >> GENOME_SHIFT

@@ -1,6 +1,6 @@
-"""A verdict in plain words."""
+"""A judgement in plain words."""
 
-from metashard.model.presence import Outcome, Verdict
+from metashard.model.decisions import Judgement, Outcome
 from metashard.settings import Settings
 
 _NAMES_SHOWN = 8
@@ -17,12 +17,14 @@ def listed(names: list[str], last_word: str) -> str:
     return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} {last_word} {names[-1]}"
 
 
-def for_found(verdict: Verdict, twins: list[str]) -> str:
-    counted = f"{verdict.fragments:,} distinct fragments" if verdict.breadth else f"{round(verdict.own_units):,} reads"
-    reason = f"{counted} match at {percent(1 - verdict.divergence)} identity"
-    reason += ", spread over the genome." if verdict.breadth else "."
-    if verdict.breadth and verdict.breadth.piled >= _NOTABLE_PILES * verdict.own_units:
-        reason += f" Another {verdict.breadth.piled:,} lie piled on a few spots and count as no evidence."
+def counted(count: float, noun: str) -> str:
+    return f"{round(count):,} {noun}{'s' * (round(count) != 1)}"
+
+
+def for_found(fragments: int, identity: float, piled: float, twins: list[str]) -> str:
+    reason = f"{counted(fragments, 'distinct fragment')} match at {percent(identity)} identity, spread over the genome."
+    if piled >= _NOTABLE_PILES * fragments:
+        reason += f" Another {round(piled):,} lie piled on a few spots and count as no evidence."
     if len(twins) > 1:
         return f"One or more of {listed(twins, 'and')}, which these reads cannot separate. {reason}"
     return reason
@@ -35,16 +37,28 @@ def for_relative(nearest: list[str], divergence: float, limit: float) -> str:
     )
 
 
-def for_rejected(verdict: Verdict, source: str, settings: Settings) -> str:
-    if verdict.outcome is Outcome.EXPLAINED:
-        return f"Explained by {source}: some of its reads fit here best, and these are no more or better than that."
-    if verdict.outcome is Outcome.PATCHY and verdict.breadth:
-        if verdict.breadth.ratio >= settings.min_breadth or not verdict.breadth.reached:
+def for_uncounted(kind: str) -> str:
+    article = "an" if kind == "organelle" else "a"
+    return f" The reference is {article} {kind}, whose copies do not compare with nuclear ones."
+
+
+def for_rejected(judgement: Judgement, status: str, source: str | None, settings: Settings) -> str:
+    count, breadth = judgement.count, judgement.breadth
+    if judgement.outcome is Outcome.EXPLAINED:
+        source = source or "a relative that the database lacks"
+        counts = f"It has {counted(count.observed, 'telling fragment')}, and that source alone would give about "
+        counts += f"{round(count.background):,}."
+        if status == "not_excluded":
+            return f"Cannot be separated from {source}; up to its bound may be there. {counts}"
+        return f"Explained by {source}, some of whose reads fit here best. {counts}"
+    if judgement.outcome is Outcome.PLASMID:
+        return "Its only reference is a plasmid, which other species may carry too."
+    if judgement.outcome is Outcome.PATCHY and breadth:
+        if breadth.ratio >= settings.min_breadth or not breadth.reached:
             return "Nearly all reads lie on a few spots or on repeats, which may be contamination of the assembly."
-        reached, expected = verdict.breadth.reached, verdict.breadth.expected
         return (
-            f"The reads reach {reached:,} part{'s' * (reached != 1)} of the genome, where so many should reach "
-            f"{expected:,.0f}: shared sequence, or contamination of the assembly."
+            f"The reads reach {counted(breadth.reached, 'part')} of the genome, where so many should reach "
+            f"{breadth.expected:,.0f}: shared sequence, or contamination of the assembly."
         )
-    count, noun = (verdict.fragments, "distinct fragment") if verdict.breadth else (round(verdict.own_units), "read")
-    return f"Only {count} {noun}{'s' * (count != 1)} of its own; a finding needs {settings.min_fragments}."
+    own = counted(min(judgement.fragments, judgement.reads), "distinct fragment")
+    return f"Only {own} of its own; a finding needs {settings.min_fragments}."

@@ -1,4 +1,4 @@
-"""The profile job: from a ledger and the chunks' root tables to a sample's stored profile, tracks and reads."""
+"""The profile job: from the reads' names and the chunks' root tables to a sample's stored profile, tracks and reads."""
 
 from collections.abc import Mapping
 from dataclasses import asdict
@@ -16,6 +16,7 @@ from metashard.model.merged import MergedHits
 from metashard.model.reads_table import SCHEMA
 from metashard.model.tracks import save_tracks
 from metashard.reads.split import ReadTotals
+from metashard.screen.selection import Selection
 from metashard.settings import Settings
 
 ROW_GROUP_READS = 1 << 17
@@ -24,19 +25,20 @@ ROW_GROUP_READS = 1 << 17
 def profile_stored_hits(
     database: OpenDatabase,
     sample: Sample,
-    ledger: Store,
+    names: Store,
     roots: list[Store],
     settings: Settings,
     threads: int,
     files: Mapping[str, Path],
 ) -> None:
     hits = MergedHits(
-        len(ledger),
+        len(names),
         lambda block: roots[block % len(roots)][block // len(roots)],  # as the split dealt them
-        ledger.read,
-        ReadTotals(**ledger.notes["totals"]),
+        names.read,
+        ReadTotals(**names.notes["totals"]),
         database.slots(settings.method).slots,
         threads,
+        Selection.load(files["selection"]),
     )
     waiting: list[pa.RecordBatch] = []
     repetitive = [name for name in SCHEMA.names if name not in ("read", "position")]
@@ -60,6 +62,6 @@ def profile_stored_hits(
     with write_store(files["profile"], "profile", origin_of(files["profile"])) as store:
         store.notes = {
             "profile": asdict(profile),
-            "inputs": ledger.notes["digests"],
+            "inputs": names.notes["digests"],
             "reads_digest": file_digest(files["reads"]),
         }

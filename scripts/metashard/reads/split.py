@@ -30,6 +30,7 @@ class ReadTotals:
     pieces: int
     compared_bases: int
     error_rate: float  # of the compared bases, as their qualities state it
+    has_qualities: bool = False  # not if they are absent, or one placeholder
 
 
 class ReadCounter:
@@ -52,7 +53,17 @@ class ReadCounter:
         rate = round(errors / sampled, 6) if sampled else ERROR_RATE_WITHOUT_QUALITIES[self._platform]
         fields = layout.BASES, layout.TRIMMED_BASES, layout.PAIRS, layout.MERGED_PAIRS, layout.PIECES
         bases, trimmed, pairs, merged, pieces = (int(self._totals[field]) for field in fields)
-        return ReadTotals(self._reads, bases, trimmed, pairs, merged, pieces, self._compared, rate)
+        return ReadTotals(
+            self._reads,
+            bases,
+            trimmed,
+            pairs,
+            merged,
+            pieces,
+            self._compared,
+            rate,
+            bool(np.count_nonzero(self._qualities) > 1),
+        )
 
 
 def sample_files(sample: Sample) -> list[Path]:

@@ -2,55 +2,71 @@
 
 from typing import NamedTuple
 
-from metashard.bits.layout import I32, I64, U8
+from metashard.bits.layout import F64, I32, I64, U8
 
-CLASSES = 96  # of differences per `Units.scale` bases; the last is open-ended
-CLEAR, LONE, NARROW, KINDS = range(4)  # beats the more abundant species by two differences; meets none; by one
-ONE = 1 << 12  # weights are in fixed point, so that sums do not depend on their order
+COUNTS = 96  # of mismatches; the last is open-ended
+LONG_BASES = 250  # the mismatches of a long read's fragment are counted per so many bases
+ONE = 1 << 12  # weights are summed in fixed point, so that sums do not depend on their order
 MIN_COMPARED = 30
+ANCHOR_BASES = 32  # a fragment lies where this base of it does
+LENGTH_STEP, LENGTHS = 8, 64  # of the table of boosts
 
 
-class Units(NamedTuple):
-    """What counts as one fragment: a short read or pair, or up to UNIT_PIECES pieces of a long read."""
+class Fragments(NamedTuple):
+    """Short reads or pairs, or stretches of up to FRAGMENT_PIECES pieces of long reads."""
 
     size: int
     counts: U8
     rows: I64  # candidates, as in a hit table
     compared: I32  # sure bases that the differences were counted on
     bases: I32  # with those of the pieces that matched nothing
-    scale: int
+    are_long: bool
     worst: int  # differences in ONE bases beyond which a candidate is no match
 
 
-class Groups(NamedTuple):
-    """The species in question, most abundant first. Species that the reads cannot tell apart share a group."""
+class Drawn(NamedTuple):
+    """Fragments of the subsample, and their best match in each species."""
 
-    size: int
+    numbers: I32  # of each fragment, in its block
+    levels: U8  # it stands for 2**level fragments
+    counts: U8  # its matches
+    spans: I32
+    species: I32  # of each match
+    mismatches: U8
+    places: I64  # of the species' best candidate
+    is_tied: U8  # with the candidate on its other assembly
+    anchors: I64  # position on the species' measured genome; -1: none
+
+
+class Groups(NamedTuple):
+    """The species that reads are compared with: those that were found, in that order, then those only drawn."""
+
+    found: int
     of_genome: I32  # -1: in none
     measured: I32  # the genome that each group's bins lie on
     bin_shifts: I32  # position >> shift is the bin
     bin_starts: I64
-    copy_starts: I64  # of each group's bytes in `single_copy`
-    single_copy: U8
+    callable_starts: I64  # of each group's bytes in `callable`
+    callable: U8  # a bit for each word of the genome
 
 
-class Evidence(NamedTuple):
-    owned: I64  # (groups, KINDS, CLASSES) units that no earlier group fits as well, and no later one better
-    seen: I64  # (groups, CLASSES) units that an earlier group owns
-    sources: I32  # (groups, groups) the same, by owner
-    placed: I64  # (groups, CLASSES) clear or lone units on the measured genome's single-copy words
-    placed_in_bin: I32  # the same, by bin
-    best_in_bin: U8  # CLASSES minus the lowest class among those; 0: none
-    fragment_starts: I64  # of each group's bits in `fragments`: a power of two of them
-    fragments: U8  # hashes of the owned units' places
+class Weights(NamedTuple):
+    """The fitted model as tables of the chance that a fragment is a group's."""
 
-
-class Model(NamedTuple):
-    priors: I64  # of each group; 0 for one that is rejected
-    odds: I64  # in ONE: the factor for each difference more than the best group has
-    weights: I32  # (groups, CLASSES) in ONE: that a unit is the group's own
-    boosts: I32  # (CLASSES,) in ONE: how many units one stands for, as the sketch misses some that differ so much
+    sizes: F64  # each group's fragments
+    odds: F64  # without a fitted pair: the factor for each further mismatch
+    own: F64  # (groups, COUNTS) against its relatives
+    pair_starts: I64  # (groups + 1,) each group's fitted pairs, the main one first
+    pairs: I64  # (pairs, PAIR_WORDS)
+    chances: F64  # the pairs' tables
+    boosts: F64  # (LENGTHS, COUNTS) how many fragments one stands for, as the sketch misses some like it
+    excluded_count: int
+    excluded: I64  # ascending places at which piles and plasmids start and end, after a 0
     nodes: I32  # each group's node of the tree; -1 for one that takes no reads
+
+
+# A pair: the earlier group, the lengths that it holds for, and its table. `shrink` in ONE scales the common mismatches.
+EARLIER, SHORTEST, LONGEST, SHRINK, SIZE, FIRST_CELL, PAIR_WORDS = range(7)
 
 
 class Tree(NamedTuple):
@@ -59,15 +75,15 @@ class Tree(NamedTuple):
 
 
 class Depths(NamedTuple):
-    units: I64  # in ONE, on single-copy words, by bin
+    fragments: I64  # in ONE, on callable words, by bin
     bases: I64  # likewise
     cover: I64  # bases, wherever they lie, by bin
-    own: I64  # in ONE: each group's units
-    spans: I64  # assigned units by span, in classes of 10
+    own: I64  # in ONE: each group's fragments
+    spans: I64  # assigned fragments by span, in classes of 10
 
 
 class Calls(NamedTuple):
-    """For each unit or read."""
+    """For each fragment or read."""
 
     nodes: I32  # -1: unassigned
     places: I64  # of the best candidate; -1: none

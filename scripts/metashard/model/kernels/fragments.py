@@ -1,25 +1,26 @@
-"""Reading a unit's candidates, and joining a long read's pieces into units."""
+"""Reading a fragment's candidates, and joining a long read's pieces into fragments."""
 
 from numba import int64
 
 from metashard.bits.layout import (
     DIFFERENCES_SHIFT,
     FIELD_MASK,
+    FRAGMENT_PIECES,
     GENOME_SHIFT,
     I32,
     I64,
     MAX_CANDIDATES,
     PIECE_BASES,
-    UNIT_PIECES,
     Candidates,
 )
 from metashard.bits.machine import inlined, jit, offset, prefetch, scratch, sort_words
-from metashard.model.kernels.bundles import CLASSES, MIN_COMPARED, ONE, Groups, Tree, Units
+from metashard.model.kernels.bundles import ANCHOR_BASES, COUNTS, LONG_BASES, MIN_COMPARED, ONE, Fragments, Groups, Tree
 
 NONE = FIELD_MASK  # more differences than any candidate has
 MISSING_PIECE_PENALTY = 16  # a slot that misses a piece has the best slot's differences and 1 in 16 bases more
-AHEAD = 8  # units
-_SLOTS = UNIT_PIECES * MAX_CANDIDATES
+OTHER_ASSEMBLY_SLACK = 12  # a place on the measured genome may differ in 1 of 12 bases more than the best one
+AHEAD = 8  # fragments
+_SLOTS = FRAGMENT_PIECES * MAX_CANDIDATES
 
 
 @inlined
@@ -38,19 +39,16 @@ def position_of(rows: I64, row: int) -> int:
 
 
 @inlined
-def most_differences(units: Units, unit: int) -> int:
-    """That a match may have; negative for a unit that is too short to judge."""
-    return units.compared[unit] * units.worst // ONE if units.compared[unit] >= MIN_COMPARED else -1
+def most_differences(fragments: Fragments, fragment: int) -> int:
+    """That a match may have; negative for a fragment that is too short to judge."""
+    return fragments.compared[fragment] * fragments.worst // ONE if fragments.compared[fragment] >= MIN_COMPARED else -1
 
 
 @inlined
-def class_factor(units: Units, unit: int) -> int:
-    return (units.scale << 16) // max(units.compared[unit], 1)
-
-
-@inlined
-def class_of(differences: int, factor: int) -> int:
-    return min((differences * factor + (1 << 15)) >> 16, CLASSES - 1)
+def mismatch_count(fragments: Fragments, fragment: int, differences: int) -> int:
+    if fragments.are_long:
+        differences = (2 * differences * LONG_BASES // fragments.compared[fragment] + 1) >> 1
+    return min(differences, COUNTS - 1)
 
 
 @inlined
@@ -76,11 +74,13 @@ def label_in(word: int) -> int:
 
 
 @inlined
-def measured_row(rows: I64, count: int, groups: Groups, group: int, limit: int) -> int:
-    """The unit's candidate on the group's measured genome; -1 if it has none within `limit` differences."""
+def measured_row(fragments: Fragments, fragment: int, rows: I64, count: int, genome: int, least: int) -> int:
+    """The candidate on a species' measured genome, if it is not much worse than the species' best; else -1."""
     for row in range(count):
-        if genome_of(rows, row) == groups.measured[group] and differences_of(rows, row) <= limit:
-            return row
+        if genome_of(rows, row) == genome:
+            return (
+                row if differences_of(rows, row) <= least + fragments.compared[fragment] // OTHER_ASSEMBLY_SLACK else -1
+            )
     return -1
 
 
@@ -88,12 +88,12 @@ def measured_row(rows: I64, count: int, groups: Groups, group: int, limit: int) 
 def anchor_of(groups: Groups, group: int, position: int) -> int:
     """Inside the left mate, and never past the genome's last bin."""
     bins = groups.bin_starts[group + 1] - groups.bin_starts[group]
-    return min(position + 32, (bins << groups.bin_shifts[group]) - 1)
+    return min(position + ANCHOR_BASES, (bins << groups.bin_shifts[group]) - 1)
 
 
 @inlined
-def is_single_copy(groups: Groups, group: int, anchor: int) -> bool:
-    return (int64(groups.single_copy[groups.copy_starts[group] + (anchor >> 9)]) >> ((anchor >> 6) & 7)) & 1 == 1
+def is_callable(groups: Groups, group: int, anchor: int) -> bool:
+    return (int64(groups.callable[groups.callable_starts[group] + (anchor >> 9)]) >> ((anchor >> 6) & 7)) & 1 == 1
 
 
 @inlined
@@ -102,13 +102,13 @@ def bin_of(groups: Groups, group: int, anchor: int) -> int:
 
 
 @inlined
-def likely_bin(units: Units, row: int, groups: Groups) -> int:
-    """Of the unit that starts at `row`, if its first candidate wins; for prefetching. Fetches its single-copy flag."""
-    group = groups.of_genome[genome_of(units.rows, row)]
+def likely_bin(fragments: Fragments, row: int, groups: Groups) -> int:
+    """Of the fragment that starts at `row`, if its first candidate wins; for prefetching. Fetches its callable flag."""
+    group = groups.of_genome[genome_of(fragments.rows, row)]
     if group < 0:
         return 0
-    anchor = anchor_of(groups, group, position_of(units.rows, row))
-    prefetch(groups.single_copy, groups.copy_starts[group] + (anchor >> 9))
+    anchor = anchor_of(groups, group, position_of(fragments.rows, row))
+    prefetch(groups.callable, groups.callable_starts[group] + (anchor >> 9))
     return bin_of(groups, group, anchor)
 
 
@@ -124,15 +124,21 @@ def common_ancestor(tree: Tree, one: int, other: int) -> int:
 
 @jit
 def join_pieces(
-    reads: int, piece_starts: I32, compared: I32, table: Candidates, slots: I32, units: Units, unit_starts: I32
+    reads: int,
+    piece_starts: I32,
+    compared: I32,
+    table: Candidates,
+    slots: I32,
+    fragments: Fragments,
+    fragment_starts: I32,
 ) -> int:
-    """Sum each slot's differences over the pieces of a unit that match anything. Returns the rows written."""
+    """Sum each slot's differences over the pieces of a fragment that match anything. Returns the rows written."""
     found, places, excess = scratch(int64, _SLOTS), scratch(int64, _SLOTS), scratch(int64, _SLOTS)
     order = scratch(int64, _SLOTS)
-    row = unit = written = 0
+    row = fragment = written = 0
     for read in range(reads):
         first, pieces = piece_starts[read], piece_starts[read + 1] - piece_starts[read]
-        parts = (pieces + UNIT_PIECES - 1) // UNIT_PIECES
+        parts = (pieces + FRAGMENT_PIECES - 1) // FRAGMENT_PIECES
         for part in range(parts):
             size = matched = bases = worst_case = span = 0
             for piece in range(first + pieces * part // parts, first + pieces * (part + 1) // parts):
@@ -142,7 +148,7 @@ def join_pieces(
                 least = NONE
                 for at in range(count):
                     least = min(least, differences_of(rows, at))
-                if pieces > 1 and (least * ONE > compared[piece] * units.worst or compared[piece] < MIN_COMPARED):
+                if pieces > 1 and (least * ONE > compared[piece] * fragments.worst or compared[piece] < MIN_COMPARED):
                     continue
                 missing = least + compared[piece] // MISSING_PIECE_PENALTY
                 matched += compared[piece]
@@ -155,19 +161,19 @@ def join_pieces(
                         found[size], places[size], excess[size] = slot, rows[2 * at + 1], 0
                         size += 1
                     leftward = places[known] - rows[2 * at + 1]  # as on the reverse strand; odd on another strand
-                    if 0 < leftward < 2 * UNIT_PIECES * PIECE_BASES and leftward & 1 == 0:
+                    if 0 < leftward < 2 * FRAGMENT_PIECES * PIECE_BASES and leftward & 1 == 0:
                         places[known] -= leftward
                     excess[known] += differences_of(rows, at) - missing
-                    span = rows[2 * at] & FIELD_MASK if pieces == 1 else min(bases, UNIT_PIECES * PIECE_BASES)
+                    span = rows[2 * at] & FIELD_MASK if pieces == 1 else min(bases, FRAGMENT_PIECES * PIECE_BASES)
             for at in range(size):
                 order[at] = (worst_case + excess[at]) << 16 | at
             sort_words(order, size)
             size = min(size, MAX_CANDIDATES)
             for at in range(size):
-                units.rows[2 * written] = (order[at] >> 16) << DIFFERENCES_SHIFT | span
-                units.rows[2 * written + 1] = places[order[at] & 0xFFFF]
+                fragments.rows[2 * written] = (order[at] >> 16) << DIFFERENCES_SHIFT | span
+                fragments.rows[2 * written + 1] = places[order[at] & 0xFFFF]
                 written += 1
-            units.counts[unit], units.compared[unit], units.bases[unit] = size, matched, bases
-            unit += 1
-        unit_starts[read + 1] = unit
+            fragments.counts[fragment], fragments.compared[fragment], fragments.bases[fragment] = size, matched, bases
+            fragment += 1
+        fragment_starts[read + 1] = fragment
     return written

@@ -6,7 +6,7 @@ from metashard.bits.layout import GENOME_SHIFT, HITS_SHIFT, I32, I64, U8, Candid
 from metashard.bits.machine import jit, last_at_most, offset, sort_words
 from metashard.bits.vectors import load, store
 from metashard.model.kernels.bundles import Calls, Tree
-from metashard.model.kernels.units import common_ancestor, genome_of
+from metashard.model.kernels.fragments import common_ancestor, genome_of
 
 
 @jit

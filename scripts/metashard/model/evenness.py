@@ -1,0 +1,57 @@
+"""Whether fragments are spread over a genome as so many should be. Shared genes and contamination are not."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expm1
+
+from metashard.bits.layout import I64
+from metashard.model.callable_bases import CallableBases
+from metashard.model.piles import find_piles
+from metashard.model.subsample import Mask
+
+# Finer bins would count what a strain lacks, or shares with a sister, against it.
+MAX_BINS = 2000
+MIN_BIN_WORDS = 4
+FRAGMENTS_PER_BIN = 1.5
+MIN_CONTIGS = 20  # expected to be reached, for their number to count
+_PILE_BINS = 1 << 10, 1 << 17
+
+
+class Breadth(NamedTuple):
+    reached: int  # parts of the genome
+    expected: float
+
+    @property
+    def ratio(self) -> float:
+        return min(self.reached / self.expected, 1.0) if self.reached else 0.0
+
+
+def in_piles(callable_bases: CallableBases, positions: I64, counted: Mask, factor: float) -> Mask:
+    """The fragments in spots where the `counted` ones lie `factor` times as deep as elsewhere."""
+    _, words = callable_bases.locate(positions)
+    bins = int(min(np.clip(4 * counted.sum(), *_PILE_BINS), max(callable_bases.words, 1)))
+    labels = words * bins // max(callable_bases.words, 1)
+    return find_piles(np.bincount(labels[counted], minlength=bins), factor=factor)[labels]
+
+
+def measure_breadth(callable_bases: CallableBases, positions: I64, draws: float, telling_share: float = 1) -> Breadth:
+    """The lesser of that in equal bins and that in contigs.
+
+    Where only `telling_share` of the loci tell a species from its sister, a bin must be wide enough to hold one.
+    """
+    if not len(positions):
+        return Breadth(0, 0)
+    contigs, words = callable_bases.locate(positions)
+    total, narrowest = callable_bases.words, MIN_BIN_WORDS / max(telling_share, 0.05)
+    bins = int(max(min(draws / FRAGMENTS_PER_BIN, MAX_BINS, total / narrowest), 1))
+    breadth = Breadth(len(np.unique(words * bins // total)), bins * -math.expm1(-draws / bins))
+    # With few fragments, so that a contig that the strain lacks counts no more than its length.
+    sizes = callable_bases.contig_words / total
+    if draws <= FRAGMENTS_PER_BIN * MAX_BINS and draws >= len(positions) and telling_share > 0.5:
+        expected = float(-expm1(-draws * sizes).sum())
+        by_contig = Breadth(len(np.unique(contigs)), expected)
+        if expected >= max(MIN_CONTIGS, breadth.expected) and by_contig.ratio < breadth.ratio:
+            return by_contig
+    return breadth

@@ -1,0 +1,116 @@
+"""Maximum a posteriori fits to a table of counts.
+
+MINPACK calls no BLAS, and the kernels round alike on every CPU, so a fit takes the same steps everywhere.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import leastsq
+
+from metashard.bits.compiled import kernel
+from metashard.bits.layout import F64
+from metashard.model.kernels import genealogy
+from metashard.model.parameters import CELL_ERROR, Prior
+
+_OFFSET = 40.0  # MINPACK's steps are relative, so no value may be near 0
+_STEP = 1e-3
+_MAX_ROUNDS = 25
+_STRAY_COUNT = 0.01  # expected in any cell
+_deviances = kernel(genealogy.deviances)
+
+Values = SimpleNamespace
+
+
+class Parameter(NamedTuple):
+    prior: Prior
+    start: float | None = None  # by default the prior's median
+    is_share: bool = False
+
+    def scaled(self, value: float) -> float:
+        value = max(value, 1e-12)
+        return math.log(value / max(1 - value, 1e-6) if self.is_share else value)
+
+    def plain(self, scaled: float) -> float:
+        centre, reach = self.scaled(self.prior.median), 6 * self.prior.spread
+        value = math.exp(min(max(scaled, centre - reach), centre + reach))
+        return value / (1 + value) if self.is_share else value
+
+
+@dataclass(frozen=True)
+class Fit:
+    values: Values
+    deviance: float  # with the priors'
+    freedom: int  # cells that hold or expect a count
+    _parameters: dict[str, Parameter]
+    _scaled: F64
+    _covariance: F64
+
+    @property
+    def scatter(self) -> float:
+        """By how much more than it should the table scatters, as a variance."""
+        return max(self.deviance / self.freedom, 1)
+
+    def starts(self, parameters: dict[str, Parameter]) -> dict[str, Parameter]:
+        """For another fit, from where this one ended."""
+        return {name: one._replace(start=getattr(self.values, name)) for name, one in parameters.items()}
+
+    def errors(self, derived: Callable[[Values], list[float]]) -> list[float]:
+        """Standard errors by the delta method."""
+        centre = np.array(derived(self.values))
+        steps = self._scaled + _STEP * np.eye(len(self._scaled))
+        slopes = np.array([derived(_values(self._parameters, step)) - centre for step in steps]) / _STEP
+        variances = np.einsum("pd,pq,qd->d", slopes, self._covariance, slopes) * self.scatter
+        # Rounded, as the covariance has passed through LAPACK.
+        return [float(f"{math.sqrt(max(variance, 0)):.2e}") for variance in variances]
+
+
+def _values(parameters: dict[str, Parameter], scaled: F64) -> Values:
+    return Values(**{name: one.plain(value) for (name, one), value in zip(parameters.items(), scaled.tolist())})
+
+
+def fit_counts(
+    observed: F64,
+    weights: F64 | float,
+    model: Callable[[Values], F64],
+    parameters: dict[str, Parameter],
+    error: F64 | float = CELL_ERROR,
+) -> Fit:
+    """`weights` say how many of a cell's fragments make one independent draw; infinity leaves the cell out."""
+    draws = np.ravel(observed / weights)
+    errors = np.zeros(len(draws)) + error
+    centres = np.array([one.scaled(one.prior.median) for one in parameters.values()])
+    spreads = np.array([one.prior.spread for one in parameters.values()])
+
+    def expected(scaled: F64) -> F64:
+        return np.ravel(model(_values(parameters, scaled)) / weights) + _STRAY_COUNT
+
+    def residuals(shifted: F64) -> F64:
+        both = np.empty(len(draws) + len(centres))
+        _deviances(len(draws), draws, expected(shifted - _OFFSET), errors, both)
+        both[len(draws) :] = (shifted - _OFFSET - centres) / spreads
+        return both
+
+    start = np.array([one.scaled(one.start or one.prior.median) for one in parameters.values()]) + _OFFSET
+    shifted, covariance, details, *_ = leastsq(
+        residuals,
+        start,
+        full_output=True,
+        ftol=1e-3,
+        epsfcn=(_STEP / _OFFSET) ** 2,
+        maxfev=_MAX_ROUNDS * (len(start) + 1),
+        factor=2 / _OFFSET / math.sqrt(len(start)),  # first steps of about 2
+        diag=np.ones(len(start)),
+    )
+    scaled = shifted - _OFFSET
+    if covariance is None:  # the rounds ran out
+        centre = residuals(shifted)
+        slopes = np.array([residuals(step) - centre for step in shifted + _STEP * np.eye(len(start))]) / _STEP
+        covariance = np.linalg.pinv(np.einsum("pc,qc->pq", slopes, slopes))
+    freedom = max(int(((draws > 0) | (expected(scaled) > 0.5)).sum()), 1)
+    deviance = math.fsum((details["fvec"] ** 2).tolist())
+    return Fit(_values(parameters, scaled), deviance, freedom, parameters, scaled, covariance)

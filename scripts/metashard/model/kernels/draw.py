@@ -1,0 +1,75 @@
+"""Draws the subsample that the model is fitted to."""
+
+from numba import int64
+
+from metashard.bits.layout import FIELD_MASK, I32, I64, MAX_CANDIDATES, U8
+from metashard.bits.machine import jit, low_bits, mix, offset, scratch
+from metashard.model.kernels.bundles import Drawn, Fragments
+from metashard.model.kernels.fragments import (
+    best_by_label,
+    differences_of,
+    genome_of,
+    label_in,
+    measured_row,
+    mismatch_count,
+    most_differences,
+    position_of,
+)
+
+
+@jit
+def count_best(fragments: Fragments, species_of: I32, by_species: I64, by_genome: I64) -> int:
+    """Fragments by the species that fits best, and by each of its genomes that they match."""
+    row = 0
+    for fragment in range(fragments.size):
+        rows, count = offset(fragments.rows, 2 * row), int64(fragments.counts[fragment])
+        row += count
+        first = _first_best(rows, count)
+        if count and differences_of(rows, first) <= most_differences(fragments, fragment):
+            species = species_of[genome_of(rows, first)]
+            by_species[species] += 1
+            for at in range(count):
+                by_genome[genome_of(rows, at)] += species_of[genome_of(rows, at)] == species
+    return 0
+
+
+@jit
+def _first_best(rows: I64, count: int) -> int:
+    first = 0
+    for at in range(1, count):
+        first = at if differences_of(rows, at) < differences_of(rows, first) else first
+    return first
+
+
+@jit
+def draw(fragments: Fragments, species_of: I32, measured: I32, levels: U8, drawn: Drawn) -> int:
+    """One in 2**level of the fragments that a species fits best; duplicates go together. Returns their number."""
+    best = scratch(int64, MAX_CANDIDATES)
+    row = kept = written = 0
+    for fragment in range(fragments.size):
+        rows, count = offset(fragments.rows, 2 * row), int64(fragments.counts[fragment])
+        row += count
+        first, limit = _first_best(rows, count), most_differences(fragments, fragment)
+        if not count or differences_of(rows, first) > limit:
+            continue
+        level, span = int64(levels[species_of[genome_of(rows, first)]]), rows[2 * first] & FIELD_MASK
+        if mix(mix(rows[2 * first + 1] >> 1) + span) & low_bits(level):
+            continue
+        size = best_by_label(rows, count, species_of, limit, best)
+        drawn.numbers[kept], drawn.levels[kept], drawn.counts[kept], drawn.spans[kept] = fragment, level, size, span
+        kept += 1
+        for at in range(size):
+            species, own, differences = label_in(best[at]), best[at] & 255, best[at] >> 40
+            equal = 0
+            for other in range(count):
+                equal += species_of[genome_of(rows, other)] == species and differences_of(rows, other) == differences
+            placed = measured_row(fragments, fragment, rows, count, measured[species], differences)
+            drawn.species[written], drawn.places[written], drawn.is_tied[written] = (
+                species,
+                rows[2 * own + 1],
+                equal > 1,
+            )
+            drawn.mismatches[written] = mismatch_count(fragments, fragment, differences)
+            drawn.anchors[written] = position_of(rows, placed) if placed >= 0 else -1
+            written += 1
+    return kept

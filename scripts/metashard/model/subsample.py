@@ -1,0 +1,127 @@
+"""The fragments that the model is fitted to: all of a rare species', and a bounded draw of an abundant one's."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from metashard.bits.compiled import kernel
+from metashard.bits.layout import F64, I32, I64, U8
+from metashard.index.database import OpenDatabase
+from metashard.model.kernels.bundles import LONG_BASES, Drawn
+from metashard.model.kernels.draw import count_best, draw
+from metashard.model.merged import MergedHits, PerThread, starts_of
+
+MAX_FRAGMENTS = 1_000_000  # in all, unless that leaves a species under MIN_OF_SPECIES
+MIN_OF_SPECIES, MAX_OF_SPECIES = 500, 400_000
+_COUNTED_BLOCKS = 40
+
+Mask = NDArray[np.bool_]
+
+_count_best = kernel(count_best)
+_draw = kernel(draw)
+
+
+@dataclass(frozen=True)
+class Subsample:
+    measured: I32  # for each species: the genome that depth and breadth are measured on
+    # For each fragment
+    weights: F64  # the fragments that it stands for
+    compared: I32
+    bases: I32
+    spans: I32
+    reads: I64  # its read's number
+    match_counts: U8
+    # For each match: a fragment's best place in one species. A fragment's come together, best first
+    species: I32
+    mismatches: U8
+    places: I64
+    is_tied: U8
+    anchors: I64
+    are_long: bool
+
+    @cached_property
+    def fragment_of(self) -> I32:
+        return np.repeat(np.arange(len(self.weights), dtype=np.int32), self.match_counts)
+
+    @cached_property
+    def match_starts(self) -> I64:
+        return starts_of(self.match_counts)
+
+    @cached_property
+    def counted_bases(self) -> I32:
+        """For each fragment: the bases that its mismatch counts refer to."""
+        return np.full_like(self.compared, LONG_BASES) if self.are_long else self.compared
+
+    @cached_property
+    def is_first_copy(self) -> Mask:
+        """For each fragment. Duplicates share their place and span, on either strand."""
+        keys = (self.places[self.match_starts[:-1]] >> 1) * 0x2545F4914F6CDD1D + self.spans
+        is_first = np.zeros(len(keys), bool)
+        is_first[np.unique(keys, return_index=True)[1]] = True
+        return is_first
+
+    @cached_property
+    def matches_by_species(self) -> dict[int, I64]:
+        numbers = self.species.astype(np.uint16) if len(self.measured) <= 1 << 16 else self.species  # a radix sort
+        order, counts = np.argsort(numbers, kind="stable"), np.bincount(self.species)
+        starts = starts_of(counts)
+        return {at: order[starts[at] : starts[at + 1]] for at in np.flatnonzero(counts).tolist()}
+
+    def matches_of(self, fragments: np.ndarray) -> I64:
+        counts = self.match_counts[fragments].astype(np.int64)
+        return np.repeat(self.match_starts[fragments] - starts_of(counts)[:-1], counts) + np.arange(counts.sum())
+
+
+def draw_subsample(hits: MergedHits, database: OpenDatabase) -> Subsample:
+    by_species, by_genome = _count(hits, database)
+    levels, measured = _levels(by_species), _measured_genomes(by_genome, database)
+
+    def drawn(block: int) -> list[np.ndarray]:
+        fragments, starts = hits.fragments(block)
+        of_fragments: list[np.ndarray] = [
+            np.empty(fragments.size, dtype) for dtype in (np.int32, np.uint8, np.uint8, np.int32)
+        ]
+        of_matches: list[np.ndarray] = [np.empty(len(fragments.rows) // 2, dtype) for dtype in _MATCH_TYPES]
+        kept = _draw(fragments, database.species_of_genome, measured, levels, Drawn(*of_fragments, *of_matches))
+        numbers, own_levels, counts, spans = (array[:kept].copy() for array in of_fragments)
+        reads = numbers if starts is None else np.searchsorted(starts, numbers, "right")
+        sizes = np.ldexp(1.0, own_levels), fragments.compared[numbers], fragments.bases[numbers], spans
+        return [*sizes, reads + np.int64(block << 32), counts, *(array[: counts.sum()].copy() for array in of_matches)]
+
+    none = [
+        np.empty(0, dtype) for dtype in (np.float64, np.int32, np.int32, np.int32, np.int64, np.uint8, *_MATCH_TYPES)
+    ]
+    arrays: list = list(map(np.concatenate, zip(none, *hits.each(drawn))))
+    return Subsample(measured, *arrays, are_long=hits.has_long_reads)  # type: ignore[misc]
+
+
+_MATCH_TYPES = np.int32, np.uint8, np.int64, np.uint8, np.int64
+
+
+def _count(hits: MergedHits, database: OpenDatabase) -> tuple[I64, I64]:
+    """Estimated from some of the blocks."""
+    sums = PerThread(lambda: (np.zeros(len(database.species), np.int64), np.zeros(len(database.genomes), np.int64)))
+    step = hits.blocks // _COUNTED_BLOCKS + 1
+    for _ in hits.each(lambda at: _count_best(hits.fragments(at)[0], database.species_of_genome, *sums.mine), step):
+        pass
+    by_species, by_genome = zip(*sums.all)
+    return step * np.sum(by_species, axis=0), np.sum(by_genome, axis=0)
+
+
+def _levels(by_species: I64) -> U8:
+    most = MAX_OF_SPECIES
+    while most >= 2 * MIN_OF_SPECIES and np.minimum(by_species, most).sum() > MAX_FRAGMENTS:
+        most //= 2
+    return np.frexp(np.maximum(by_species - 1, 0) // most)[1].astype(np.uint8)
+
+
+def _measured_genomes(by_genome: I64, database: OpenDatabase) -> I32:
+    """Every read is compared with the main assembly, so that one serves unless it lacks most of what was read."""
+    measured = np.array(database.main_genomes, np.int32)
+    mains = measured[database.species_of_genome]
+    for genome in sorted(np.flatnonzero(by_genome > 2 * by_genome[mains]).tolist(), key=by_genome.__getitem__):
+        if database.kinds[genome] == database.kinds[mains[genome]]:
+            measured[database.species_of_genome[genome]] = genome
+    return measured
