@@ -14,7 +14,8 @@ from metashard.io.taxonomy import Taxonomy
 
 MANIFEST = "database.json"
 FORMAT_VERSION = 2
-_STORED_FILES = ("annotations/*.annotation", "masks/*.mask", "shards/*.shard")
+_KEY = "[0-9a-f]" * 16  # so that no file of the user's is taken for one of ours
+_STORED_FILES = (f"annotations/{_KEY}.annotation", f"masks/{_KEY}.mask", f"shards/{_KEY}-*.shard")
 
 
 @dataclass
