@@ -1,6 +1,7 @@
-"""Times the planning of a real layout, on sparse files: python benchmarks/plan.py [--keep FOLDER]
+"""Times the planning of a real layout, on sparse files: python benchmarks/plan.py [--keep FOLDER] [--samples small|large]
 
 30 genomes of 2.5 Gbp, 50,000 microbial genomes of 4 Mbp, and 24 samples of 26 million pairs. No job runs.
+With --samples: 300 against 3,000 samples on the example's genomes, either small enough to share jobs or not.
 """
 
 import argparse
@@ -18,6 +19,8 @@ ANIMALS, ANIMAL_BASES = 30, 2_500_000_000
 MICROBES, MICROBE_BASES, STRAINS = 50_000, 4_000_000, 5
 SAMPLES, PAIRS, READ_LENGTH = 24, 26_000_000, 150
 GZIP_BYTES_PER_BASE = 0.5
+SAMPLE_BYTES = {"small": 10**7, "large": 10**9}
+EXAMPLE = Path(__file__).resolve().parent.parent / "config" / "example"
 _REAL_PAIRS = 20_000  # `metashard check` reads the start of each file
 
 
@@ -53,8 +56,9 @@ def write_inputs(folder: Path) -> None:
     (folder / "samples.tsv").write_text("\n".join(rows) + "\n")
 
 
-def measured(folder: Path, command: str, *words: str) -> str:
-    inputs = "--references", "references.tsv", "--taxonomy", "taxonomy", "--samples", "samples.tsv"
+def measured(folder: Path, command: str, *words: str, genomes: Path = Path()) -> tuple[str, float]:
+    """The output and the CPU seconds."""
+    inputs = "--references", genomes / "references.tsv", "--taxonomy", genomes / "taxonomy", "--samples", "samples.tsv"
     started = time.perf_counter()
     process = subprocess.Popen(
         [sys.executable, "-m", "metashard", command, *inputs, *words], cwd=folder, stdout=subprocess.PIPE, text=True
@@ -65,19 +69,33 @@ def measured(folder: Path, command: str, *words: str) -> str:
         sys.exit(output)
     wall, cpu = time.perf_counter() - started, usage.ru_utime + usage.ru_stime
     print(f"metashard {command} {' '.join(words)}: {wall:.1f} s, {cpu:.1f} CPU s, {usage.ru_maxrss / 1024:.0f} MB")
-    return output
+    return output, cpu
+
+
+def compare_sample_counts(folder: Path, file_bytes: int) -> None:
+    seconds = []
+    for count in (300, 3000):
+        for number in range(count):
+            write_sparse(folder / f"{number}.fq", b"@", file_bytes)
+        (folder / "samples.tsv").write_text("sample\tfq1\n" + "".join(f"s{at}\t{at}.fq\n" for at in range(count)))
+        seconds.append(measured(folder, "run", "--cores", "64", "--", "-n", genomes=EXAMPLE)[1])
+    print(f"ten times the samples take {seconds[1] / seconds[0]:.1f} times the CPU time (at most 12)")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="write the inputs there, and leave them")
+    parser.add_argument("--samples", choices=SAMPLE_BYTES)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder = arguments.keep or Path(scratch)
+        if arguments.samples:
+            compare_sample_counts(Path(scratch), SAMPLE_BYTES[arguments.samples])
+            return
         if not (folder / "samples.tsv").exists():
             write_inputs(folder)
-        print(measured(folder, "check"))
-        dry_run = measured(folder, "run", "--cores", "64", "--", "-n")
+        print(measured(folder, "check")[0])
+        dry_run, _ = measured(folder, "run", "--cores", "64", "--", "-n")
         print(re.search(r"^job +count.*?^total +\d+", dry_run, re.DOTALL | re.MULTILINE)[0])
 
 

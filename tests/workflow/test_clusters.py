@@ -1,6 +1,7 @@
 """What a cluster does differently: lost jobs, locks that stay on one node, and memory that a cgroup limits."""
 
 import os
+import socket
 import time
 
 import pytest
@@ -68,6 +69,13 @@ def test_a_run_on_another_node_holds_the_folder_until_its_heartbeat_stops(tmp_pa
     while not mine.stat().st_mtime:
         assert time.time() < deadline
         time.sleep(0.01)
+
+
+def test_a_live_process_holds_the_folder_even_if_its_flock_excludes_nobody(tmp_path):
+    (tmp_path / "locks").mkdir()
+    (tmp_path / f"locks/process {os.getppid()} on {socket.gethostname()} (00000000)").touch()
+    with pytest.raises(MetashardError, match="in use by another run"):
+        locks.hold(tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -61,8 +61,8 @@ def test_corrupt_samples_do_not_stop_the_others(project):
     mates.write_bytes(gzip.compress(gzip.decompress(mates.read_bytes()).replace(b"@r1500\n", b"@other\n")))
     done = project.run(fails=True)
 
-    unpaired, cut_off = errors_of(done)
-    assert done.stderr.splitlines()[-2:] == [unpaired, cut_off]
+    cut_off, unpaired = errors_of(done)
+    assert done.stderr.splitlines()[-2:] == [cut_off, unpaired]
     assert str(mates) in unpaired and "other" in unpaired
     assert str(project.reads("long")) in cut_off and "cut off" in cut_off
     assert statuses(project.results) == {"beef": "ok", "salami": "failed", "long": "failed"}
@@ -158,7 +158,8 @@ def test_a_full_disk_is_named_and_the_run_resumes_on_a_larger_one(project, kilob
     project.results.mkdir()
     script = f"""mount -t tmpfs -o size={kilobytes}k none results || exit
         "$@" 2> full.txt && exit 9
-        [ ! -e results/manifest.json ] && mount -o remount,size=50m none results && "$@" && cp -r results copy"""
+        ! grep -qs '"failed": {{}}' results/manifest.json || exit 8
+        mount -o remount,size=50m none results && "$@" && cp -r results copy"""
     command = [*private_mounts, "sh", "-c", script, "sh", *COMMAND, *map(str, project.words())]
     done = subprocess.run(command, cwd=project.folder, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

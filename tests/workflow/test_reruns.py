@@ -4,7 +4,8 @@ import json
 import os
 import shutil
 
-from installations import clone
+from metashard import paths
+from metashard.workflow import lifecycle, planning
 from pipeline import analysis_jobs_of, flip_a_bit, jobs_of, last_error, metashard, result_bytes, times_of
 
 
@@ -41,13 +42,21 @@ def test_a_new_threshold_reruns_no_query_and_a_declaration_no_profile(project):
     assert project.result_bytes() == project.from_scratch(declared=declared) != first
 
 
-def test_another_version_reuses_nothing_but_the_database(project, tmp_path):
+def test_another_version_reuses_nothing_but_the_database(project, tmp_path, monkeypatch):
     project.run_jobs(shards=1)
-    upgraded = clone(tmp_path / "upgraded") / "scripts"
-    with (upgraded / "metashard/model/stored.py").open("a") as source:
+    upgraded = shutil.copytree(paths.PACKAGE, tmp_path / "upgraded", ignore=shutil.ignore_patterns("__pycache__"))
+    present = paths.source_key()
+    monkeypatch.setattr(paths, "PACKAGE", upgraded)
+    assert paths.source_key.__wrapped__() == present  # wherever it is installed
+    with (upgraded / "model/stored.py").open("a") as source:
         source.write("# changed, with no number raised\n")
-    done = project.run(env=os.environ | {"PYTHONPATH": str(upgraded)})
-    assert analysis_jobs_of(done) == ["profile of beef", "query chunk0 part0 of beef", "split of beef"]
+    assert lifecycle.is_finished(planning.make_plan(project.config))
+    monkeypatch.setattr(planning, "source_key", paths.source_key.__wrapped__)
+    planning._plan.cache_clear()
+    plan = planning.make_plan(project.config)
+    [sample] = plan.run.samples
+    assert not lifecycle.is_finished(plan) and not plan.build
+    assert not any(path.exists() for path in (plan.run.profile(sample), *plan.run.merged_hits(sample)))
 
 
 def test_reads_replaced_by_older_files_are_read_again(project):

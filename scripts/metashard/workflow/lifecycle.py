@@ -1,6 +1,7 @@
 """What happens around the jobs: the lock, the results of a run that failed in part, and the last words."""
 
 import atexit
+import errno
 import shutil
 import sys
 from dataclasses import dataclass, field
@@ -82,7 +83,8 @@ def fail(plan: Plan) -> LastWords:
                 run.draft.unlink()  # the next run starts with its claim
                 summary = console.describe_results(run.results)
         except (MetashardError, OSError) as error:
-            messages.append(describe(error))
+            if not (messages and getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)):  # a job has said so
+                messages.append(describe(error))
     return LastWords(job_logs.warnings(_logs(plan)), summary, list(dict.fromkeys(messages)))
 
 

@@ -36,7 +36,7 @@ def hold(work: Path) -> None:
         with suppress(FileNotFoundError):
             if advice := _if_alive(other, now):
                 os.close(descriptor)
-                mine.unlink()
+                mine.unlink(missing_ok=True)
                 raise MetashardError(
                     f"{work.parent.parent}: in use by another run ({other.name.split(' (')[0]}); {advice}"
                 )
@@ -48,11 +48,13 @@ def hold(work: Path) -> None:
 
 def _if_alive(lock: Path, now: float) -> str | None:
     """What to do about it. On this host the kernel knows at once whether its process has ended."""
+    _, process, _, host, _ = lock.name.split(" ")
     with lock.open("rb") as file:
-        if f" on {socket.gethostname()} (" in lock.name:
+        if host == socket.gethostname():
             try:
                 fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-                return None
+                if int(process) == os.getpid() or not os.path.exists(f"/proc/{process}/cwd"):
+                    return None
             except OSError as error:
                 if error.errno in (errno.EAGAIN, errno.EACCES):
                     return "wait for it to end"
