@@ -9,8 +9,11 @@ from metashard.classify import parts
 from metashard.index.database import OpenDatabase
 from metashard.screen import choice
 from metashard.screen.selection import Selection
+from metashard.workflow import resources
+from pipeline import rows_of, run_jobs
 from references.plain_reads import reverse_complement
 from simulate.databases import build_database
+from simulate.reads import fastq
 from simulate.species import mutated, text_of
 
 BASES = 40_000
@@ -34,14 +37,18 @@ def folders(genomes, tmp_path_factory):
     return [build_database(tmp_path_factory.mktemp("screened"), rows, shards=shards) for shards in (1, 5)]
 
 
-def reads_of(genomes, recipe, length=125, divergence=0.003, paired=True, seed=0, **options):
-    rng, mates = np.random.default_rng(seed), []
+def mates_of(genomes, recipe, length=125, divergence=0.003, paired=True):
+    rng, mates = np.random.default_rng(0), []
     for name, count in recipe.items():
         individual, size = mutated(rng, genomes[name], divergence), 330 if paired else length
         for start in rng.integers(len(individual) - size, size=count):
             fragment = text_of(mutated(rng, individual[start : start + size], 0.002))
             mates.append((fragment[:length], reverse_complement(fragment)[:length]))
-    first, second = zip(*mates)
+    return mates
+
+
+def reads_of(genomes, recipe, length=125, divergence=0.003, paired=True, **options):
+    first, second = zip(*mates_of(genomes, recipe, length, divergence, paired))
     return metashard.Reads.from_sequences(first, second if paired else None, **options)
 
 
@@ -81,6 +88,37 @@ def test_results_are_the_same_in_any_layout_and_the_findings_as_without_a_screen
     assert present(results[0]) == present(unscreened.classify(reads)) >= {"major", "stranger3", "stranger140"}
     with pytest.raises(metashard.MetashardError, match="another choice of species"):
         unscreened.estimate(reads, one.query(reads, 0))
+
+
+def test_the_pipeline_in_any_layout_and_in_a_batch(genomes, folders, tmp_path, monkeypatch):
+    samples = {
+        "mixed": mates_of(genomes, {"major": 1500, "sister": 200, "stranger3": 14}),
+        "short": mates_of(genomes, {"stranger3": 20, "stranger90": 300, "relative9": 100}, length=45),
+        "declared": mates_of(genomes, {"stranger140": 200}),
+        "blank": [],
+    }
+    sheet = ["sample\tfq1\tfq2"]
+    for name, mates in samples.items():
+        for mate in range(2):
+            (tmp_path / f"{name}{mate}.fq").write_bytes(fastq((at, pair[mate]) for at, pair in enumerate(mates)))
+        sheet.append(f"{name}\t{name}0.fq\t{name}1.fq")
+    (tmp_path / "samples.tsv").write_text("\n".join(sheet) + "\n")
+    (tmp_path / "declared.tsv").write_text("sample\ttaxid\tshare\ndeclared\tstranger5\t0\n")
+    config = {"samples": tmp_path / "samples.tsv", "declared": tmp_path / "declared.tsv", "screen_above_mbp": 0}
+    batched = run_jobs(**config, database=folders[1], results=tmp_path / "batched")
+    monkeypatch.setattr(resources, "MIN_BATCH_SAMPLES", 100)
+    assert run_jobs(**config, database=folders[1], results=tmp_path / "chunks", chunks=2, threads=2) == batched
+    assert run_jobs(**config, database=folders[0], results=tmp_path / "whole") == batched
+
+    names = np.array(names_of(OpenDatabase(folders[1])))
+    (selection,) = (tmp_path / "batched").glob(".work/*/reads-in-1/declared*/selection")
+    assert set(names[Selection.load(selection).chosen]) == {"marker", "stranger5", "stranger140"}
+    rows = [row for row in rows_of(tmp_path / "batched/abundance.tsv") if row["sample"] == "mixed"]
+    first, second = zip(*samples["mixed"])
+    result = metashard.Database(folders[1], screen_above_mbp=0).classify(metashard.Reads.from_sequences(first, second))
+    assert [(row["name"], int(row["reads"])) for row in rows] == [
+        (row["name"], row["reads"]) for row in result.abundance.to_pylist()
+    ]
 
 
 @pytest.mark.parametrize(

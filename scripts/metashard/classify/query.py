@@ -104,23 +104,6 @@ def part_queries(
         yield ask.only(selection.chosen[database.species_of_genome]) if ask else no_hits
 
 
-class PartQuery:
-    """One of `parts` query jobs, for any number of samples in turn."""
-
-    def __init__(self, database: OpenDatabase, part: int, parts: int, method: str, keep: int, threads: int) -> None:
-        self._database, self._place, self._options = database, (part, parts), (method, keep, threads)
-        self._loaded: dict[bytes, Callable[[Block], Block]] = {}
-
-    def of(self, selection: Selection) -> Callable[[Block], Block]:
-        """Drop what this returns before the next call, or two indexes are in memory."""
-        if (key := selection.chosen.tobytes()) not in self._loaded:
-            self._loaded.clear()
-            shards = shards_of_part(selection, *self._place)
-            ask = ShardQuery(self._database, shards, *self._options, selection.chosen) if shards else no_hits
-            self._loaded[key] = ask
-        return self._loaded[key]
-
-
 def merge_blocks(blocks: Iterable[Block], slots: I32, keep: int) -> Block:
     merged, *others = blocks
     for other in others:

@@ -25,11 +25,11 @@ def split(
 ) -> None:
     """And screen the database for the species in question."""
     from metashard.reads.split import split_sample
-    from metashard.screen.sample import screen_stored
+    from metashard.screen.sample import ScreenedReads, screen
 
     split_sample(sample, chunks, names, origin_of(names), settings.sketch, threads)
-    stores = [Store(chunk, "chunk") for chunk in chunks]
-    screen_stored(database.opened, sample, stored(names), stores, settings, declared, threads, selection)
+    reads = ScreenedReads.stored(sample, stored(names), [Store(chunk, "chunk") for chunk in chunks], declared)
+    screen(database.opened, [reads], settings, threads)[0].save(selection)
 
 
 def query(
@@ -46,9 +46,9 @@ def query(
     if not shards_of_part(chosen, part, parts):  # this needs neither numba nor the database
         _write_table(hits, len(pieces), lambda at: no_hits(pieces.read(at, ("lengths",))), 1)
         return
-    from metashard.classify.query import PartQuery
+    from metashard.classify.query import part_queries
 
-    ask = PartQuery(database.opened, part, parts, settings.method, settings.kept_candidates, threads).of(chosen)
+    (ask,) = part_queries(database.opened, [chosen], part, parts, settings.method, settings.kept_candidates, threads)
     _write_table(hits, len(pieces), lambda at: ask(pieces[at]), threads)
 
 
@@ -74,13 +74,23 @@ def small_samples(
     hits: list[Path],
     threads: int,
 ) -> None:
-    """The three jobs above in one. Samples with the same selection share the loading of a shard."""
-    from metashard.classify.query import PartQuery, merge_blocks
+    """The three jobs above in one. The samples share the screen's scan and the loading of each part."""
+    from metashard.classify.query import merge_blocks, part_queries
+    from metashard.reads.split import split_sample
+    from metashard.screen.sample import ScreenedReads, screen
 
     opened, keep = database.opened, settings.kept_candidates
     slots = opened.slots(settings.method).slots
 
-    def add_part(ask: Callable[[Block], Block], chunk: Path, earlier: list[Path], path: Path) -> None:
+    def add_part(part: int, chosen: dict[int, Selection], scratch: str) -> None:
+        queries = part_queries(opened, list(chosen.values()), part, parts, settings.method, keep, threads)
+        for at, ask in zip(chosen, queries):
+            so_far = Path(scratch, f"{at}.hits")
+            add_hits(
+                ask, Path(scratch, f"{at}.chunk"), [so_far] * (part > 0), hits[at] if part == parts - 1 else so_far
+            )
+
+    def add_hits(ask: Callable[[Block], Block], chunk: Path, earlier: list[Path], path: Path) -> None:
         pieces, tables = Store(chunk, "chunk"), list(map(stored, earlier))
 
         def merged(at: int) -> Block:
@@ -90,18 +100,17 @@ def small_samples(
 
     hits[0].parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=hits[0].parent) as scratch:
-        chosen = {}
+        readable = {}
         for at, sample in enumerate(samples):
             with failure_stored_in(names[at], selections[at], hits[at]):
-                chunks = [Path(scratch, f"{at}.chunk")]
-                split(sample, declared[at], database, settings, names[at], chunks, selections[at], threads)
-                chosen[at] = Selection.load(selections[at])
-        for part in range(parts):
-            query = PartQuery(opened, part, parts, settings.method, keep, threads)
-            for at, selection in chosen.items():
-                so_far = Path(scratch, f"{at}.hits")
-                table = hits[at] if part == parts - 1 else so_far
-                add_part(query.of(selection), Path(scratch, f"{at}.chunk"), [so_far] * (part > 0), table)
+                chunk = Path(scratch, f"{at}.chunk")
+                split_sample(sample, [chunk], names[at], origin_of(names[at]), settings.sketch, threads)
+                readable[at] = ScreenedReads.stored(sample, stored(names[at]), [Store(chunk, "chunk")], declared[at])
+        chosen = dict(zip(readable, screen(opened, list(readable.values()), settings, threads)))
+        for at, selection in chosen.items():
+            selection.save(selections[at])
+        for part in range(parts if chosen else 0):
+            add_part(part, chosen, scratch)
 
 
 def _write_table(path: Path, blocks: int, block_at: Callable[[int], Block], threads: int) -> None:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -49,19 +48,6 @@ class _Sampled(NamedTuple):
     kmers_per_fragment: float  # that it shares with its reference
     keys: I64  # ascending
     occurrences: I64
-
-
-def screen_stored(
-    database: OpenDatabase,
-    sample: Sample,
-    names: Store,
-    chunks: Sequence[Store],
-    settings: Settings,
-    wanted: Iterable[int],
-    threads: int,
-    path: Path,
-) -> None:
-    screen(database, [ScreenedReads.stored(sample, names, chunks, wanted)], settings, threads)[0].save(path)
 
 
 def screen(
