@@ -114,6 +114,9 @@ class Comparison:
     def _settle_found(self, line: Line, found: list[int]) -> None:
         line.findings, line.reads = found, sum(self._findings[at].reads for at in found)
         line.found_share, line.found_share_low, line.found_share_high, line.share_of = self._shares.of(found)
+        if len(found) == 1 and line.taxid and (limit := self._findings[found[0]].detection_limit):
+            _, limit, share_of = self._shares.limits(line.taxid, None, limit)
+            line.detection_limit = limit if share_of == line.share_of else None
         line.reason = f"Found with {plural(line.reads, 'read')}"
         line.reason += "." if line.found_share is None else f", at {percent(line.found_share)} of {line.share_of}."
         if line.taxid not in self._lineage(found[0]):
