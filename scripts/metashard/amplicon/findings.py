@@ -35,7 +35,7 @@ class Findings:
     def fill_in(self, testable: set[int]) -> None:
         """Set the variants' fates, and the profile's rows and limits. `testable` are species' numbers."""
         profile = self._profile
-        members, strangers, chimeras = self._grouped()
+        members, unknown, chimeras = self._grouped()
         rows = [self._found_row(taxid, group) for taxid, group in members.items() if self._suffice(group)]
         profile.direct_reads = {row.taxid: row.reads for row in sorted(rows, key=lambda row: row.taxid)}
         profile.assigned = sum(profile.direct_reads.values())
@@ -48,7 +48,7 @@ class Findings:
         self._set_limits(testable, counted, chimeras)
 
         merged: dict[int, list[Variant]] = defaultdict(list)
-        for taxid, group in strangers.items():
+        for taxid, group in unknown.items():
             while taxid in profile.direct_reads and taxid != ROOT:  # a taxon has one row
                 taxid = self._taxonomy[taxid].parent
             merged[taxid] += group
@@ -66,7 +66,7 @@ class Findings:
 
     def _grouped(self) -> tuple[dict[int, list[Variant]], ...]:
         """By taxon: the variants of known species, those of unknown ones, and the chimeras that equal a reference."""
-        members, strangers, chimeras = (defaultdict[int, list[Variant]](list) for _ in range(3))
+        members, unknown, chimeras = (defaultdict[int, list[Variant]](list) for _ in range(3))
         hosts = {self._taxonomy.species_of(self._taxonomy.find(typed) or 0) for typed in self._settings.host}
         rank = self._settings.abundance_rank if self._settings.method == "hits" else "species"
         for variant in self._variants:
@@ -77,16 +77,16 @@ class Findings:
             elif call := variant.call:
                 variant.fate = "too_few"
                 if not call.is_member:
-                    strangers[call.taxid].append(variant)
+                    unknown[call.taxid].append(variant)
                 elif any(hosts.intersection(self._taxonomy.lineage(taxid)) for taxid in call.members):
                     variant.fate, variant.row_taxid = "host", call.taxid
                 else:
                     members[at_least(self._taxonomy, call.taxid, rank)].append(variant)
             elif not is_partial(variant.sites):
-                strangers[ROOT].append(variant)
+                unknown[ROOT].append(variant)
         if hosts:
             self._profile.host_reads = _reads(variant for variant in self._variants if variant.fate == "host")
-        return members, strangers, chimeras
+        return members, unknown, chimeras
 
     def _suffice(self, group: list[Variant]) -> bool:
         """Single reads do not add up to a finding: nothing has removed their errors."""

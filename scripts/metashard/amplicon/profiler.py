@@ -123,9 +123,9 @@ def _variants(inserts: Dereplicator, platform: str, primerless: float) -> tuple[
         earlier, numbers = sorted(variants, key=lambda variant: -variant.reads), []
         for bases, count in zip(denoised.variants, reads):
             variant = Variant(bases, count, pool.sites, denoised.rates)
-            if is_partial(pool.sites) and (whole := variant.whole_among(earlier)):
-                whole.reads += count
-                numbers.append(variants.index(whole))
+            if is_partial(pool.sites) and (source := variant.whole_among(earlier)):
+                source.reads += count
+                numbers.append(variants.index(source))
             else:
                 numbers.append(len(variants))
                 variants.append(variant)

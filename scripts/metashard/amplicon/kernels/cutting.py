@@ -1,6 +1,11 @@
-"""Cuts the insert, which lies between the primers, out of each read."""
+"""Cuts the insert, which lies between the primers, out of each read.
+
+cutadapt's aligner would cost a Python call for each read, primer and end; this takes a batch as the split reads it.
+"""
 
 from typing import NamedTuple
+
+from numba import int64
 
 from metashard.amplicon.sequences import ANY, UNSURE, Sequences
 from metashard.bits.layout import I64, U8
@@ -172,7 +177,7 @@ def orient(reads: Sequences, size: int, known: U8, turned: U8) -> int:
 def _count_known(read: U8, length: int, known: U8, learn: int) -> int:
     kmer = count = 0
     for at in range(length):
-        kmer = (kmer << 2 | trailing_zeros(read[at] | 0)) & (1 << 2 * ORIENTING_KMER) - 1
+        kmer = (kmer << 2 | trailing_zeros(int64(read[at]))) & (1 << 2 * ORIENTING_KMER) - 1
         if at >= ORIENTING_KMER - 1:
             count += known[kmer]
             known[kmer] |= learn

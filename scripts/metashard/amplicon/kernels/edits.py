@@ -1,5 +1,7 @@
 """Edit distances and edits by furthest-reaching diagonals (Ukkonen 1985), in time that grows with the distance."""
 
+from numba import int64
+
 from metashard.amplicon.sequences import ANY, UNSURE, Sequences
 from metashard.bits.layout import I32, I64, U8
 from metashard.bits.machine import inlined, jit, offset, trailing_zeros
@@ -53,11 +55,11 @@ def trace(other: U8, other_length: int, aligned: int, limit: int, slack: int, fr
         if same + shift >= other_length:
             same = _UNREACHED
         if same >= deleted and same + 1 >= inserted:
-            at, kind = same, trailing_zeros(other[same + shift] | 0)
+            at, kind = same, trailing_zeros(int64(other[same + shift]))
         elif deleted + 1 >= inserted:
             at, kind, shift = deleted, DELETION, shift + 1
         else:
-            at, kind, shift = inserted, INSERTION + trailing_zeros(other[inserted + shift - 1] | 0), shift - 1
+            at, kind, shift = inserted, INSERTION + trailing_zeros(int64(other[inserted + shift - 1])), shift - 1
         out[edit] = (at * EDIT_KINDS + kind) << 1 | (other[min(max(at + shift, 0), other_length - 1)] & UNSURE != 0)
     return 0
 
