@@ -1,4 +1,4 @@
-"""Times the planning of a real layout, on sparse files: python benchmarks/plan.py [--keep FOLDER] [--samples small|large]
+"""Times the planning of a real layout, on sparse files: python benchmarks/plan.py [--keep FOLDER] [--samples SIZE]
 
 30 genomes of 2.5 Gbp, 50,000 microbial genomes of 4 Mbp, and 24 samples of 26 million pairs. No job runs.
 With --samples: 300 against 3,000 samples on the example's genomes, either small enough to share jobs or not.

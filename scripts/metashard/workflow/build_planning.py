@@ -54,7 +54,7 @@ def plan_build(
                 change = "the taxonomy differs"
         if not change:
             if config["shards"] not in (None, len(old.shards)):
-                warn(f"{folder} is finished and keeps its {len(old.shards)} shard(s); no result depends on that")
+                warn(f"{folder} is finished, so its shards stay {len(old.shards)}; no result depends on that")
             return None
         if not config["update"]:
             raise MetashardError(
