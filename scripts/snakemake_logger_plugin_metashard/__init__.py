@@ -10,7 +10,6 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from metashard.workflow.job_logs import job_name
 from snakemake_interface_logger_plugins.base import LogHandlerBase
 from snakemake_interface_logger_plugins.common import LogEvent
 
@@ -27,6 +26,9 @@ class LogHandler(LogHandlerBase):
         self._done = self._total = 0
 
     def emit(self, record: logging.LogRecord) -> None:
+        # Snakemake imports every plugin at its start, before a clone's Snakefile can choose its own package.
+        from metashard.workflow.job_logs import job_name
+
         fields = vars(record)
         event = fields.get("event")
         if event == LogEvent.RUN_INFO:

@@ -22,10 +22,11 @@ default-resources:
 """
 # Stand-ins for all of Slurm's commands. No job ever runs.
 COMMANDS = {
-    "sbatch": 'echo "$SLURM_CONF" >> "$0.calls"; wc -l < "$0.calls"',
+    "sbatch": 'echo "$SLURM_CONF" "$(env -u SLURM_CONF srun)" >> "$0.calls"; wc -l < "$0.calls"',
+    "srun": 'echo "$SLURM_CONF"',
     "sacct": "echo '1|CANCELLED by 1000'; echo '2|CANCELLED by 1000'",
     "scontrol": "echo 'MinJobAge = 300 sec'",
-    **dict.fromkeys(("squeue", "srun", "scancel", "sinfo", "sacctmgr", "sshare"), ""),
+    **dict.fromkeys(("squeue", "scancel", "sinfo", "sacctmgr", "sshare"), ""),
 }
 
 
@@ -44,7 +45,7 @@ def test_a_job_that_was_cancelled_or_lost_is_tried_again_and_then_ends_the_run(p
     done = project.run("--profile", tmp_path / "profile", command="build", env=env, fails=True, timeout=200)
     assert reason in done.stderr
     assert done.stderr.splitlines()[-1].startswith("metashard: error: ")
-    assert (tmp_path / "bin/sbatch.calls").read_text().split() == ["site.conf"] * 2
+    assert (tmp_path / "bin/sbatch.calls").read_text().split() == ["site.conf"] * 4
 
 
 @pytest.mark.parametrize("has_flock", [True, False])

@@ -46,7 +46,7 @@ def cluster():
         script = ["bash", ROOT / "tests/slurm-local.sh"]
         try:
             subprocess.run([*script, "up"], env=env, check=True, stdout=subprocess.DEVNULL)
-            yield env | {"SLURM_CONF": f"{folder}/slurm.conf"}
+            yield env | {"SLURM_CONF": f"{folder}/slurm.conf", "PATH": f"{folder}/bin:{env['PATH']}"}
         finally:
             subprocess.run([*script, "down"], env=env, check=True)
 

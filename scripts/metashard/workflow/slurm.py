@@ -26,16 +26,17 @@ def wrap_commands(work: Path, python: str) -> None:
     (folder / "jobs").mkdir(parents=True)
     site = f"export SLURM_CONF={shlex.quote(_SLURM_CONF)}\n" if _SLURM_CONF else ""
     for name in filter(shutil.which, (*_WATCHED, *_OTHERS)):
-        watcher = f"env {python} -m {__name__} {shlex.quote(str(folder))} " * (name in _WATCHED)
-        (folder / name).write_text(f'#!/bin/sh\n{site}PATH={shlex.quote(search_path)}\nexec {watcher}{name} "$@"\n')
+        watcher = f"env {python} -m {__name__} {shlex.quote(str(folder))} {name} " * (name in _WATCHED)
+        real = f'"$(PATH={shlex.quote(search_path)} command -v {name})"'  # a job inherits PATH as it is
+        (folder / name).write_text(f'#!/bin/sh\n{site}exec {watcher}{real} "$@"\n')
         (folder / name).chmod(0o755)
     os.environ["PATH"] = f"{folder}{os.pathsep}{search_path}"
 
 
-def watch(folder: Path, name: str, *words: str) -> int:
+def watch(folder: Path, name: str, program: str, *words: str) -> int:
     """Run a command and mend its output. A file in `folder`/jobs holds each submitted job's last known state."""
     submitted = {path.name: path for path in (folder / "jobs").iterdir()} if name == "squeue" else {}
-    done = subprocess.run([name, *words], stdout=subprocess.PIPE, text=True)
+    done = subprocess.run([program, *words], stdout=subprocess.PIPE, text=True)
     lines = done.stdout.splitlines()
     if name == "sbatch":
         for job in filter(str.isdecimal, lines[-1:]):  # not `ID;CLUSTER`, which this squeue would never list
