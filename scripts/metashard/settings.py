@@ -55,7 +55,6 @@ class Settings:
     share_within: str | None
     host: list[str]
     primers: str | None
-    screen_above_mbp: int
 
     @classmethod
     def from_config(cls, config: Mapping[str, Any]) -> "Settings":

@@ -7,8 +7,9 @@ import importlib
 import json
 import sys
 import time
+from functools import partial
 from pathlib import Path
-from typing import get_type_hints
+from typing import Any, get_type_hints
 
 from metashard.errors import DONE, DamagedFileError, MetashardError, exit_on_error
 from metashard.files import from_json
@@ -26,7 +27,7 @@ def main(name: str, *words: str) -> None:
         if kind in (Path, list[Path]):
             parser.add_argument(f"--{flag}", type=Path, nargs=None if kind is Path else "*", required=True)
         elif flag != "return":
-            parser.add_argument(f"--{flag}", type=lambda text, kind=kind: from_json(kind, json.loads(text)))
+            parser.add_argument(f"--{flag}", type=partial(_value, kind))
     with exit_on_error():
         try:
             job(**vars(parser.parse_args(words)))
@@ -36,6 +37,10 @@ def main(name: str, *words: str) -> None:
             error.path.unlink()
             raise MetashardError(f"{error.path}: {error.cause}; it is deleted, so run the command again") from None
     print(f"{DONE}{time.process_time():.1f} s of CPU time", file=sys.stderr)
+
+
+def _value(kind: Any, text: str) -> Any:
+    return from_json(kind, json.loads(text))
 
 
 if __name__ == "__main__":

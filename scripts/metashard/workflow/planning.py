@@ -112,18 +112,17 @@ def _plan_run(
 
     sizes = list(shards.values())
     parts = count_parts(sizes, resources.part_budget(config["memory_mb"], settings))
-    query = [database_key, settings.method, settings.kept_candidates, parts, config["fan_in"]]
+    query: list[object] = [database_key, settings.method, settings.kept_candidates, parts, config["fan_in"]]
     # Only a screen makes the hits depend on what is looked for.
     if is_screened := may_be_screened(resources.bases_in(sum(sizes), settings), settings):
         query += [settings.screen_above_mbp, settings.min_fragments, settings.targets, settings.host]
     taxa, entries = Taxa(taxonomy, reporting.criteria), []
     for sample in samples:
-        declared = set(map(taxa.of, reporting.declared.get(sample.name, []) if is_screened else []))
-        if sample.library == "amplicon":
-            method, declared = [database_key, primers.get(sample.primers or settings.primers or "")], set()
-        else:
-            method = query
-        entries.append(_plan_sample(sample, sorted(filter(None, declared)), method, config, is_module))
+        declared = reporting.declared.get(sample.name, []) if is_screened and sample.library != "amplicon" else []
+        taxids = sorted(set(filter(None, map(taxa.of, declared))))
+        own_primers = primers.get(sample.primers or settings.primers or "")
+        method = (database_key, own_primers) if sample.library == "amplicon" else query
+        entries.append(_plan_sample(sample, taxids, method, config, is_module))
 
     ids = [entry.id for entry in entries]
     profile_key, confirm_key = key_of(asdict(settings)), _confirm_key(config)
