@@ -65,7 +65,7 @@ def measured(folder: Path, command: str, *words: str, genomes: Path = Path()) ->
     )
     output = process.stdout.read()
     _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    if status and "disk:" not in output:  # `check` prints its plan before it refuses a build that is too large
         sys.exit(output)
     wall, cpu = time.perf_counter() - started, usage.ru_utime + usage.ru_stime
     print(f"metashard {command} {' '.join(words)}: {wall:.1f} s, {cpu:.1f} CPU s, {usage.ru_maxrss / 1024:.0f} MB")

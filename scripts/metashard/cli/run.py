@@ -11,6 +11,8 @@ from metashard.workflow.launcher import add_engine_arguments, launch, launch_qui
 from metashard.workflow.plan import Plan
 from metashard.workflow.planning import make_plan, stated_config
 
+_ONLY_LOOKING = {"-n", "-np", "--dry-run", "--dryrun", "--dag", "--rulegraph", "--filegraph", "--summary"}
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_config_arguments(parser, RUN_FLAGS)
@@ -26,7 +28,8 @@ def run(arguments: argparse.Namespace) -> None:
 
 def run_workflow(config: dict[str, Any], arguments: argparse.Namespace) -> None:
     plan = make_plan(config)
-    estimates.require_room(plan, is_local=not arguments.profile)
+    if not _ONLY_LOOKING & set(arguments.snakemake_arguments):
+        estimates.require_room(plan, is_local=not arguments.profile)
     if plan.build or plan.run:
         lifecycle.hold_folders(plan)
     if arguments.snakemake_arguments:  # they may ask for anything, so Snakemake speaks for itself
