@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -37,7 +38,9 @@ def cache_folder() -> Path:
 
 
 def is_writable(folder: Path) -> bool:
-    return os.access(next(path for path in (folder, *folder.parents) if os.path.exists(path)), os.W_OK)
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    return os.access(folder, os.W_OK)
 
 
 @cache
