@@ -7,7 +7,7 @@ from pathlib import Path
 import score
 from metashard.index.database import OpenDatabase
 from metashard.io.sheets import read_samples
-from tools import PUBLISHED_RULE, Kraken2, MetaCache, Metashard, add_common_arguments
+from tools import PUBLISHED_RULE, Kraken2, MetaCache, Metashard, Sylph, add_common_arguments
 
 MIN_PEER_READS = 10
 AS_METACACHE = "method=hits", "kmer_length=16", "sketch_size=16", "window_length=127", "max_locations=254"
@@ -18,6 +18,9 @@ def peer_rows(tool, samples, bases):
     rows = {}
     for sample, reads in samples:
         tool.query(sample)
+        if isinstance(tool, Sylph):  # it gives shares of genome copies itself
+            rows[sample.name] = [{"taxid": str(taxid), "genome_share": share} for taxid, share in tool.shares().items()]
+            continue
         found = {taxid: count for taxid, count in tool.reads_by_species().items() if count >= MIN_PEER_READS}
         total = sum(count / bases[taxid] for taxid, count in found.items())
         rows[sample.name] = [
@@ -58,13 +61,16 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     add_common_arguments(parser)
     parser.add_argument("--bracken", type=lambda name: Path(name).resolve(), metavar="FOLDER", help="adds Kraken 2")
+    parser.add_argument("--without", nargs="+", default=[], metavar="SAMPLE", help="left out of the scores")
     arguments = parser.parse_args()
     place, sheet = (arguments.data, arguments.work, arguments.cores), arguments.data / "samples.tsv"
     truth = score.read_samples(arguments.data / "truth.tsv")
+    truth = {name: rows for name, rows in truth.items() if name not in arguments.without}
     print("tool\tdeviation\tfalse_species\tmissed_species\tunflagged\twithin_interval\twidest_above_10")
 
+    compares_rules = arguments.metacache and "Kal_A" in truth
     rows, ours = {}, Metashard(*place)
-    for tool in [ours, *([Metashard(*place, *AS_METACACHE, name="hits")] if arguments.metacache else [])]:
+    for tool in [ours, *([Metashard(*place, *AS_METACACHE, name="hits")] if compares_rules else [])]:
         tool.build()
         tool.query_sheet(sheet)
         rows[tool.name] = score.read_samples(tool.results / "abundance.tsv")
@@ -72,15 +78,18 @@ def main():
 
     database, summary = OpenDatabase(ours.database), score.read_samples(ours.results / "summary.tsv")
     bases = {taxid: database.genomes[genome].bases for taxid, genome in zip(database.species, database.main_genomes)}
-    samples = [(sample, int(summary[sample.name][0]["reads"])) for sample in read_samples(sheet)]
+    samples = [
+        (sample, int(summary[sample.name][0]["reads"])) for sample in read_samples(sheet) if sample.name in truth
+    ]
     rule = PUBLISHED_RULE if "Kal_A" in truth else ()  # as the food papers set it
     peers = [MetaCache(*place, arguments.metacache, rule)] if arguments.metacache else []
+    peers += [Sylph(*place, arguments.sylph)] if arguments.sylph else []
     for peer in peers + ([Kraken2(*place, arguments.bracken)] if arguments.bracken else []):
         if not arguments.keep_peers:
             peer.build()
         rows[peer.name] = peer_rows(peer, samples, bases)
         print_scores(peer.name, truth, rows[peer.name])
-    if arguments.metacache:
+    if compares_rules:
         compare_rules(truth, rows["hits"], rows["metacache"])
 
 

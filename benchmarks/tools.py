@@ -167,6 +167,10 @@ class Sylph(Tool):
         files = self.database / "db", lane.first, lane.second, fresh(self.results) / "abundances"
         return self.run(*self.program, "query", *files)
 
+    def shares(self):
+        found = {self.taxids[name]: float(percent) for name, percent in _rows(self.results / "abundances")}
+        return {taxid: percent / sum(found.values()) for taxid, percent in found.items()}
+
 
 PUBLISHED_RULE = ("-maxcand", 4, "-hitmin", 4, "-hitdiff", 80)
 

@@ -1,4 +1,4 @@
-"""Classifies simulated reads with the library, and names the rows as `made_species` does."""
+"""Classifies simulated reads with the library, and names the rows as `simulate.species` does."""
 
 from types import SimpleNamespace
 

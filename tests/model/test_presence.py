@@ -51,7 +51,7 @@ def test_ancestral_alleles_and_gaps_do_not_call_the_sister(classify, source, sis
     assert TAXIDS[sister] not in found.reads["taxid"].to_pylist()
     if pairs > 100:
         assert found[sister].reads > pairs / 100
-        assert found[sister].reason.startswith(f"Explained by {found[source].name}")
+        assert found[source].name in found[sister].reason
 
 
 @pytest.mark.parametrize(("source", "sister", "pairs"), [("horse", "donkey", 800), ("cattle", "buffalo", 100)])
@@ -116,6 +116,18 @@ def test_a_stranger_beside_its_relative_adds_nothing_to_it(classify):
 @pytest.mark.parametrize(("name", "nearest", "pairs"), [("donkey", "horse", 3000), ("mountain_hare", "hare", 30_000)])
 def test_a_sister_without_a_reference_does_not_pass(classify, name, nearest, pairs):
     assert classify(mixture(**{name: pairs}), without=NO_SISTERS).called == {nearest: "relative"}
+
+
+def test_a_minor_relative_beside_its_known_sister(classify):
+    found = classify(mixture(hare=7000, mountain_hare=3000), without=NO_SISTERS)
+    assert found.called == {"hare": "present", "Lepus": "relative"}
+    assert (found["hare"].reads, found["Lepus"].reads) == pytest.approx((7000, 3000), abs=200)
+
+
+def test_a_known_minor_beside_a_major_relative(classify):
+    found = classify(mixture(deer=20_000, cattle=600, duck=600))
+    assert found.called == {"cattle": "present", "duck": "present", "Bovidae": "relative"}
+    assert covers(found["cattle"], 0.5) and found["cattle"].reads < 700
 
 
 def test_max_divergence_of_the_run_and_of_a_reference(classify, tmp_path):

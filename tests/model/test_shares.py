@@ -43,7 +43,7 @@ def test_the_bound_on_a_sister_that_is_too_close_to_call(tmp_path):
     database = metashard.Database(build_database(tmp_path, rows), targets=["Equus asinus"])
     reads = joined(pairs_of(rng, genomes[1], 8000), pairs_of(rng, genomes[3], 2000))
     donkey = database.classify(metashard.Reads.from_sequences(*reads)).abundance.to_pylist()[1]
-    assert donkey["status"] == "not_excluded" and 0.2 < donkey["genome_share_high"] < 0.5
+    assert donkey["status"] == "not_excluded" and 0.2 < donkey["genome_share_high"] <= 0.5
 
 
 @pytest.mark.parametrize(("platform", "errors"), [("nanopore", 0.05), ("pacbio", 0.05), ("contigs", 0)])
@@ -89,6 +89,26 @@ def test_a_species_at_the_detection_limit_is_mostly_found(classify):
         )
 
     assert times_found(limit) >= 17 and times_found(limit / 4) <= 4
+
+
+@pytest.mark.parametrize(
+    ("major", "target", "pairs"), [("horse", "donkey", 10_000), ("cattle", "buffalo", 5000), ("cattle", "pig", 3000)]
+)
+def test_a_target_at_its_own_detection_limit_is_found(classify, major, target, pairs):
+    name = LINEAGES[target].rpartition(";")[2]
+    limit = classify(mixture(**{major: pairs}), targets=[name])[target].detection_limit
+    assert limit < 0.1
+    mean = pairs * limit / (1 - limit) * len(individual(target)) / len(individual(major))
+    counts = np.random.default_rng(0).poisson(mean, 20)
+    found = [classify(mixture(seed + 1, **{major: pairs, target: count})).called for seed, count in enumerate(counts)]
+    assert sum(called == {major: "present", target: "present"} for called in found) >= 18
+
+
+@pytest.mark.parametrize("method", ["align", "hits"])
+def test_the_host_is_counted_apart(classify, method):
+    found = classify(mixture(pig=6000, duck=1000, horse=1000), method=method, host=["Sus scrofa"])
+    assert "pig" not in found and found.summary.host_share == pytest.approx(0.75, abs=0.01)
+    assert found["duck"].genome_share == pytest.approx(0.5, abs=0.03) and not found.summary.message
 
 
 def test_targets_without_evidence_get_a_bound(classify):

@@ -6,7 +6,7 @@ import numpy as np
 from simulate.databases import build_database, taxids_of
 
 LOCUS = 1000  # bases that share a genealogy
-NUCLEAR = 2_200_000  # a smaller eukaryote would count as an organelle
+NUCLEAR = 2_200_000
 SCAFFOLD = 30_000  # of pig, in the duck's assembly and missing from the pig's
 READ, ERROR_RATE = 125, 0.002
 LINEAGES = {

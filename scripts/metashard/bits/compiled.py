@@ -17,32 +17,18 @@ import llvmlite.binding as llvm
 import numba
 import numpy as np
 from numba import types
-from numba.extending import NativeValue, typeof_impl, unbox
+from numba.extending import NativeValue, unbox
 
 from metashard.files import key_of
 from metashard.paths import cache_folder
 
+_UNBOXING = 2  # cached code holds the unboxer below, so raise this when that changes
 _compiling = threading.Lock()
 
 
-class _Pointer:
-    def __init__(self, array: np.ndarray) -> None:
-        if not array.flags.c_contiguous:
-            raise TypeError("a kernel needs contiguous arrays")
-        self.address, self.dtype = array.__array_interface__["data"][0], array.dtype
-
-
-@typeof_impl.register(_Pointer)
-def _type_of_pointer(pointer: _Pointer, _: Any) -> Any:
-    return types.CPointer(numba.from_dtype(pointer.dtype))
-
-
 @unbox(types.CPointer)
-def _unbox_pointer(kind: Any, pointer: Any, c: Any) -> Any:
-    address = c.pyapi.object_getattr_string(pointer, "address")
-    value = c.builder.bitcast(c.pyapi.long_as_voidptr(address), c.context.get_value_type(kind))
-    c.pyapi.decref(address)
-    return NativeValue(value)
+def _unbox_address(kind: Any, address: Any, c: Any) -> Any:
+    return NativeValue(c.builder.bitcast(c.pyapi.long_as_voidptr(address), c.context.get_value_type(kind)))
 
 
 def kernel(function: Any) -> Callable[..., int]:
@@ -50,16 +36,31 @@ def kernel(function: Any) -> Callable[..., int]:
 
     def call(*arguments: Any) -> int:
         with _compiling:
-            entry = _entry(function.py_func)
-        return entry(*map(_argument, arguments))
+            entry, kinds = _entry(function.py_func)
+        return entry(*_plain(arguments, kinds))
 
     return call
 
 
-def _argument(value: Any) -> Any:
-    if isinstance(value, tuple):
-        return type(value)(*map(_argument, value))
-    return _Pointer(value) if isinstance(value, np.ndarray) else int(value)
+def _plain(values: tuple[Any, ...], kinds: tuple[Any, ...]) -> tuple[Any, ...]:
+    """`kinds` has None for an integer, a dtype for an array, and a tuple for a tuple."""
+    plain = []
+    for value, kind in zip(values, kinds, strict=True):
+        if kind is None:
+            plain.append(int(value))
+        elif isinstance(kind, tuple):
+            plain.append(_plain(value, kind))  # type: ignore[arg-type]
+        elif value.dtype == kind and value.flags.c_contiguous:
+            plain.append(value.ctypes.data)
+        else:
+            raise TypeError(f"a kernel needs a contiguous array of {kind}, not {value.dtype}")
+    return tuple(plain)
+
+
+def _kind(numba_type: Any) -> Any:
+    if isinstance(numba_type, types.CPointer):
+        return np.dtype(numba_type.dtype.name)
+    return None if numba_type == types.int64 else tuple(map(_kind, numba_type))
 
 
 def signature_of(function: Any) -> Any:
@@ -88,7 +89,7 @@ def _source_key(module: str) -> str:
 def _entry(function: Any) -> Any:
     # A folder for each CPU type: numba numbers a function's entries, so two nodes could take the same number.
     cpu = os.environ.get("NUMBA_CPU_NAME") or llvm.get_host_cpu_features().flatten()
-    folder = cache_folder() / key_of(_source_key(function.__module__), numba.__version__, cpu)
+    folder = cache_folder() / key_of(_source_key(function.__module__), _UNBOXING, numba.__version__, cpu)
     with suppress(OSError):  # the kernel is then compiled for this process alone
         folder.mkdir(parents=True, exist_ok=True)
     config: Any = numba.config
@@ -98,6 +99,5 @@ def _entry(function: Any) -> Any:
         entry = numba.njit(**options)(function)
     finally:
         config.CACHE_DIR = usual
-    entry.compile(signature_of(function))
-    entry.disable_compile()
-    return entry
+    signature = signature_of(function)
+    return entry.compile(signature), _kind(signature.args)

@@ -14,6 +14,7 @@ from metashard.model.kernels.bundles import COUNTS, ONE, PAIR_WORDS, Depths, Gro
 from metashard.model.library import Library
 from metashard.model.merged import PerThread, starts_of
 from metashard.model.nodes import Nodes, empty_calls
+from metashard.model.parameters import CLUSTERING
 from metashard.model.reads_table import ReadSink
 from metashard.model.targets import is_host
 from metashard.model.tracks import Track
@@ -126,7 +127,7 @@ def _weights(library: Library, ownership: Ownership, nodes: list[int]) -> Weight
         starts_of([len(group.pairs) for group in groups]),
         np.array(rows, np.int64).reshape(-1, PAIR_WORDS),
         np.concatenate([np.zeros(0), *map(np.ravel, tables)]),
-        np.minimum(1 / library.seed_chances, MAX_BOOST),
+        np.minimum(1 / library.seed_chances[:, np.rint(CLUSTERING * np.arange(COUNTS)).astype(int)], MAX_BOOST).copy(),
         len(excluded),
         excluded,
         np.array(nodes, np.int32),

@@ -8,7 +8,7 @@ from metashard.model.kernels.bundles import ANCHOR_BASES
 from metashard.model.merged import starts_of
 from metashard.model.subsample import Mask
 
-OVERHANG = 8  # bases by which a fragment may pass its contig's end and still count
+OVERHANG = 24  # bases by which a fragment may pass its contig's end and still count
 SURE_REACH = 0.95
 MIN_SURE_WORDS = 0.1  # of the single-copy ones; an assembly of shorter contigs keeps its best others too
 

@@ -15,7 +15,7 @@ from scipy.optimize import brentq
 from scipy.special import gammaincinv, xlogy
 
 from metashard.bits.layout import F64
-from metashard.model.parameters import BACKGROUND_ERROR, LIMIT_MARGIN, PRESENCE_SIGMAS
+from metashard.model.parameters import BACKGROUND_ERROR, LIMIT_MARGIN, PRESENCE_SIGMAS, TRACE_ERROR
 
 Z_INTERVAL = 1.96
 Z_POWER = 1.645
@@ -85,8 +85,11 @@ class Count:
         """The source's fragments that would be significant in 95 % of samples."""
         if not self.background:
             return 3 * self.weight / self.efficiency
+        error = max(self.error, TRACE_ERROR)
         least = _root_above(
-            lambda count: replace(self, observed=count).sigmas - PRESENCE_SIGMAS, self.background, self.weight
+            lambda count: replace(self, observed=count, error=error).sigmas - PRESENCE_SIGMAS,
+            self.background,
+            self.weight,
         )
         mean = self.weight * mean_reaching(least / self.weight)
         margin = math.hypot(mean - least, Z_POWER * min(self.error, 1) * self.background)

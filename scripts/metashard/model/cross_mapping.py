@@ -10,13 +10,18 @@ from metashard.model.counting import Count
 from metashard.model.kernels.assign import MAX_LEAD
 from metashard.model.kernels.bundles import LENGTH_STEP, LENGTHS
 from metashard.model.pairs import PairTable, fit_pair
+from metashard.model.parameters import PRESENCE_SIGMAS, SUSPICION_SIGMAS
 from metashard.model.subsample import Mask
 
 MIN_OVERLAP = 0.1  # of a candidate's fragments: a group with fewer secondary alignments there cannot explain them
 MIN_CONTESTED = 0.2  # of a candidate's fragments: the fewest that are worth a fit against a group besides the nearest
 MAX_COMMON = 5  # mismatches against both references; more are scaled down, so that the table holds them
 TABLE_SIZES = 14, 20, 28
-CLEAR_LEAD = 2
+CLEAR_LEAD, DISTANT_LEAD = 2, 3  # mismatches
+MAX_CONFUSED = 0.25  # of a sister's fragments: those that a distant candidate could take for its own
+MAX_NARROW = 0.1  # narrow leads for each clear one, beyond the clade's `tail`, for its share to need no fit
+MAX_IDLE = 10  # telling fragments; more may hide a trace that a fit would find
+CLOSE_SHARE = 0.5  # of a member's fragments, at least: those with no more mismatches than is usual
 
 
 @dataclass
@@ -49,6 +54,10 @@ def separate(candidate: Candidate, ownership: Ownership) -> Separation:
     )
     if candidate.distinct(leading) < candidate.library.settings.min_fragments / 2:
         return replace(result, count=_unfitted_count(candidate, groups, sister))
+
+    if sister is not None and (plain := _plain_count(candidate, groups, sister)):
+        result.count, result.telling, result.relative_error = plain
+        return result
 
     # Against the other groups that overlap, a fragment is no evidence.
     fitted = [at for at in overlapping if at == sister or contested[at + 1] >= MIN_CONTESTED * total]
@@ -94,6 +103,43 @@ def _unfitted_count(candidate: Candidate, groups: list[Group], sister: int | Non
     return Count(observed, min(observed + 1, confused / 10), 1, efficiency, candidate.library.copies)
 
 
+def _plain_count(candidate: Candidate, groups: list[Group], sister: int) -> tuple[Count, Mask, float] | None:
+    """For a distant candidate, where no fit could change the answer. With the relative error of its fragments.
+
+    Its background is then fragments that their own assembly lacks, which fit here as the secondary alignments do.
+    """
+    library, evidence = candidate.library, candidate.is_evidence
+    lead, bases = (
+        candidate.rival_mismatches - candidate.mismatches,
+        library.subsample.counted_bases[candidate.fragments],
+    )
+    usual = (candidate.clade.diversity + library.errors.deducted) * bases
+    close, clear, secondary = evidence & (candidate.mismatches <= usual + 0.5), lead >= DISTANT_LEAD, lead <= 0
+    confused = candidate.total(close & (candidate.rivals == sister) & (lead > -DISTANT_LEAD)) / groups[sister].size
+    if confused > MAX_CONFUSED:
+        return None
+    near, weight = evidence & candidate.is_near, candidate.weight(evidence & clear)
+    ceiling = candidate.cross_mapping(groups).background / max(candidate.total(evidence & (candidate.rivals >= 0)), 1)
+
+    def count(chosen: Mask, rate: float, error: float) -> Count:
+        background = rate * candidate.total(chosen & secondary)
+        return Count(candidate.total(chosen & clear), background, error, (1 - confused) * CLOSE_SHARE, weight)
+
+    narrow = candidate.total(near & candidate.leads & ~clear) / max(candidate.total(near & clear), 1)
+    if narrow < MAX_NARROW + candidate.clade.tail and count(close, 2 * ceiling, 0).sigmas > 2 * PRESENCE_SIGMAS:
+        return count(close, ceiling / 4, 0), near & clear, narrow / 2
+    rate = min(
+        candidate.total(evidence & ~close & clear) / max(candidate.total(evidence & ~close & secondary), 1), ceiling
+    )
+    counts = [count(chosen, rate + 1e-4, 0.3) for chosen in (close, near)]
+    is_idle = all(one.sigmas < SUSPICION_SIGMAS or one.excess < library.settings.min_fragments / 2 for one in counts)
+    return (
+        (counts[0], close & clear, 0)
+        if is_idle and counts[0].observed < MAX_IDLE and not counts[0].is_significant
+        else None
+    )
+
+
 def _fit(
     candidate: Candidate,
     ownership: Ownership,
@@ -121,8 +167,9 @@ def _fit(
 
     bases = candidate.total(counted * subsample.counted_bases[candidate.fragments]) / candidate.total(counted)
     errors = library.errors.deducted * bases
-    common = errors + (divergence(group.distances) * bases if group.is_member else 0)
-    shrink = min(MAX_COMMON / max(common, 1e-9), 1)
+    distance = divergence(group.distances) * bases if group.is_member else 0
+    relative_share = group.distances.relative_fragments / max(group.distances.histogram.counts.sum(), 1)
+    shrink = min(MAX_COMMON / max(errors + distance, 1e-9), 1)
     cut = np.minimum(candidate.rival_mismatches, candidate.mismatches)
     cut -= np.floor(cut * shrink + 0.5).astype(np.int32)
     rows = np.where(candidate.rival_mismatches == NO_MATCH, NO_MATCH, candidate.rival_mismatches - cut)
@@ -141,7 +188,12 @@ def _fit(
     counts[size, size], weights[size, size] = 0, np.inf
     matching = library.seed_chances[min(int(bases) // LENGTH_STEP, LENGTHS - 1), :size]
     matching = matching * np.clip(0.5 + 2 * (1 - np.arange(size) / (library.hits.worst * bases)), 1e-3, 1)
-    fit = fit_pair(PairTable(counts, weights, bases * shrink, errors * shrink, candidate.clade, matching))
+    fit = library.once(
+        fit_pair,
+        PairTable(
+            counts, weights, bases * shrink, errors * shrink, distance, relative_share, candidate.clade, matching
+        ),
+    )
 
     inside &= cells < counts.size - 1
     result.chances[inside] = fit.candidate.ravel()[cells[inside]]

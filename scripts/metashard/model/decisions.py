@@ -18,8 +18,10 @@ from metashard.model.distances import Distances, fit_distances
 from metashard.model.evenness import Breadth
 from metashard.model.library import Library
 from metashard.model.relatives import find_relative
+from metashard.model.subsample import Mask
 
 KEPT_SHARE = 0.7  # of its fragments: a group that loses more to later ones is judged again after them
+NEARER = 0.75  # the mismatches of a relative against a much nearer species, over those against the first
 MIN_TWIN_OVERLAP = 0.75  # of a group's fragments that must match its twin
 _CLOSENESS = np.append(1 / (1 + np.arange(NO_MATCH)) ** 2, 0)  # by mismatch count
 
@@ -85,15 +87,14 @@ def select_species(library: Library) -> Decisions:
         for at, group in enumerate(groups)
     ]
     # An absent species may have passed on the fragments of a later one, or ahead of a larger sister.
-    doubted = {
-        at for at, group in enumerate(groups) if group.is_member and sizes[at] < KEPT_SHARE * group.size and group.pairs
-    }
+    doubted = {at for at, group in enumerate(groups) if group.is_member and sizes[at] < KEPT_SHARE * group.size}
     for group, size in zip(groups, sizes):
-        doubted |= {pair.earlier for pair in group.pairs if 0 < 2 * sizes[pair.earlier] < size}
+        doubted |= {
+            pair.earlier for pair in group.pairs if groups[pair.earlier].is_member and 2 * sizes[pair.earlier] < size
+        }
     if not doubted:
         return decisions
-    order = sorted((at for at, group in enumerate(groups) if at not in doubted), key=lambda at: -groups[at].size)
-    return _select(library, [groups[at].species[0] for at in order])
+    return _select(library, [group.species[0] for at, group in enumerate(groups) if at not in doubted])
 
 
 def _select(library: Library, first: list[int]) -> Decisions:
@@ -130,7 +131,7 @@ def _is_found_beside_next(candidate: Candidate, decisions: Decisions) -> bool:
 
 
 def _in_turn(library: Library, decisions: Decisions, first: list[int]) -> Iterator[int]:
-    """After the `first`: greedily, by how much closer a species is to the fragments than their owners."""
+    """After the `first`, greedily, by how much closer a species is to the fragments than their owners."""
     subsample = library.subsample
 
     def gain(species: int) -> float:
@@ -191,9 +192,7 @@ def _judge(candidate: Candidate, ownership: Ownership) -> tuple[Judgement, Group
             candidate.depth(own),
         )
     else:
-        # A relative that an earlier group already stands for needs no other.
-        is_new = np.array([*(not group.distances.relative.any() for group in ownership.groups), True])[candidate.rivals]
-        strays = separation.strays * is_new
+        strays = separation.strays * _is_unclaimed(candidate, ownership)
         if not (relative := find_relative(candidate, strays, ownership.groups, _fragments_needed(candidate))):
             return judgement, None
         judgement.outcome = Outcome.DISTANT
@@ -201,6 +200,20 @@ def _judge(candidate: Candidate, ownership: Ownership) -> tuple[Judgement, Group
         group = Group([candidate.species], candidate, False, size, relative, [], candidate.depth(strays))
     group.strays, group.chances = separation.strays, separation.chances if group.is_member else separation.strays
     return judgement, group
+
+
+def _is_unclaimed(candidate: Candidate, ownership: Ownership) -> Mask:
+    """A relative that an earlier group stands for needs no other, unless that lies much nearer to it."""
+    is_unclaimed = np.ones(len(candidate.matches), bool)
+    for number in np.unique(candidate.rivals[candidate.rivals >= 0]).tolist():
+        if (relative := ownership.groups[number].distances.relative).any():
+            shared = candidate.rivals == number
+            far = shared * relative[np.minimum(candidate.rival_mismatches, len(relative) - 1)]
+            if candidate.total(far * candidate.mismatches) >= NEARER * candidate.total(
+                far * candidate.rival_mismatches
+            ):
+                is_unclaimed &= ~shared
+    return is_unclaimed
 
 
 def _test_membership(candidate: Candidate, separation: Separation, judgement: Judgement) -> Distances | None:
@@ -211,7 +224,7 @@ def _test_membership(candidate: Candidate, separation: Separation, judgement: Ju
         if judgement.fragments + judgement.piled >= needed:
             judgement.outcome, judgement.breadth = Outcome.PATCHY, Breadth(0, 0)
         return None
-    distances = fit_distances(candidate.histogram(chances))
+    distances = candidate.library.once(fit_distances, candidate.histogram(chances))
     member = separation.chances * candidate.by_count(distances.member)
     judgement.fragments = candidate.distinct(
         separation.chances * candidate.by_count(distances.own(False)) * ~candidate.is_piled

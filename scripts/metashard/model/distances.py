@@ -10,9 +10,10 @@ from metashard.bits.layout import F64
 from metashard.model import parameters as priors
 from metashard.model.counting import Count, telling_cells
 from metashard.model.fitting import Parameter, Values, fit_counts
+from metashard.model.kernels.genealogy import NEVER
 from metashard.model.pairs import tail_share
 from metashard.model.parameters import Clade, Prior
-from metashard.model.sources import NEVER, Rates, Source, single_counts
+from metashard.model.sources import Rates, Source, single_counts
 
 _TAIL = Prior(0.01, 1.5)  # the share that is spread over all counts
 

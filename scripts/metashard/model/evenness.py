@@ -15,6 +15,7 @@ from metashard.model.subsample import Mask
 MAX_BINS = 2000
 MIN_BIN_WORDS = 4
 FRAGMENTS_PER_BIN = 1.5
+MIN_DEPTH = 0.05  # of the mean: in a deep sample, stray fragments reach every bin
 MIN_CONTIGS = 20  # expected to be reached, for their number to count
 _PILE_BINS = 1 << 10, 1 << 17
 
@@ -46,7 +47,8 @@ def measure_breadth(callable_bases: CallableBases, positions: I64, draws: float,
     contigs, words = callable_bases.locate(positions)
     total, narrowest = callable_bases.words, MIN_BIN_WORDS / max(telling_share, 0.05)
     bins = int(max(min(draws / FRAGMENTS_PER_BIN, MAX_BINS, total / narrowest), 1))
-    breadth = Breadth(len(np.unique(words * bins // total)), bins * -math.expm1(-draws / bins))
+    counts = np.bincount(words * bins // total)
+    breadth = Breadth(int((counts > MIN_DEPTH * len(positions) / bins).sum()), bins * -math.expm1(-draws / bins))
     # With few fragments, so that a contig that the strain lacks counts no more than its length.
     sizes = callable_bases.contig_words / total
     if draws <= FRAGMENTS_PER_BIN * MAX_BINS and draws >= len(positions) and telling_share > 0.5:

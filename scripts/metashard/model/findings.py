@@ -12,11 +12,12 @@ from metashard.model.candidates import Group
 from metashard.model.decisions import Decisions, Judgement, Outcome
 from metashard.model.depth import Estimate, Share, lacking_bins, robust_depth, shares_of
 from metashard.model.kernels.bundles import ONE
+from metashard.model.kernels.genealogy import NEVER
 from metashard.model.library import Library
 from metashard.model.limits import Limit, Limits
 from metashard.model.relative_rows import Relative, gather_relatives
 from metashard.model.result import Finding, Profile, in_table_order
-from metashard.model.sources import NEVER, Rates, Source, single_counts
+from metashard.model.sources import Rates, Source, single_counts
 from metashard.model.targets import is_shared, reads_by_finding, target_species, unmet_targets
 from metashard.settings import Settings
 
@@ -142,11 +143,11 @@ class Findings:
         return self._share(limit, species), min(limit.detection / self._total, 1.0)
 
     def _share(self, limit: Limit, species: list[int]) -> float:
-        """What a sister hides is counted in that sister's depth already."""
-        is_hidden = any(
-            self._decisions.judgements[at].sister in self._counted for at in species if at in self._inseparable
-        )
-        return min(limit.upper_bound / (self._total + (0 if is_hidden else limit.upper_bound)), 1.0)
+        """What a sister hides is counted in that sister's depth already, and the reads showed it the larger part."""
+        sisters = {self._decisions.judgements[at].sister for at in species if at in self._inseparable}
+        if hiding := [self._depths[at].value for at in self._counted if at in sisters]:
+            return min(limit.upper_bound, max(math.fsum(hiding) / 2, limit.estimate), self._total) / self._total
+        return limit.upper_bound / (self._total + limit.upper_bound)
 
     def _shares(self) -> dict[int, Share]:
         """An interval also reaches down by what a sister that is not excluded may hold of it."""

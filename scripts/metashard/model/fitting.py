@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import leastsq
+from scipy.special import exp2
 
 from metashard.bits.compiled import kernel
 from metashard.bits.layout import F64
@@ -19,7 +20,7 @@ from metashard.model.parameters import CELL_ERROR, Prior
 
 _OFFSET = 40.0  # MINPACK's steps are relative, so no value may be near 0
 _STEP = 1e-3
-_MAX_ROUNDS = 25
+_MAX_ROUNDS = 20
 _STRAY_COUNT = 0.01  # expected in any cell
 _deviances = kernel(genealogy.deviances)
 
@@ -35,10 +36,19 @@ class Parameter(NamedTuple):
         value = max(value, 1e-12)
         return math.log(value / max(1 - value, 1e-6) if self.is_share else value)
 
-    def plain(self, scaled: float) -> float:
-        centre, reach = self.scaled(self.prior.median), 6 * self.prior.spread
-        value = math.exp(min(max(scaled, centre - reach), centre + reach))
-        return value / (1 + value) if self.is_share else value
+
+class _Scale:
+    """From the fit's vector to named values, none more than six standard deviations from its prior's median."""
+
+    def __init__(self, parameters: dict[str, Parameter]) -> None:
+        self.centres = np.array([one.scaled(one.prior.median) for one in parameters.values()])
+        self.spreads = np.array([one.prior.spread for one in parameters.values()])
+        self._low, self._high = self.centres - 6 * self.spreads, self.centres + 6 * self.spreads
+        self._names, self._is_share = list(parameters), np.array([one.is_share for one in parameters.values()], float)
+
+    def values(self, scaled: F64) -> Values:
+        odds = exp2(np.minimum(np.maximum(scaled, self._low), self._high) / math.log(2))  # numpy's depends on the CPU
+        return Values(**dict(zip(self._names, (odds / (1 + odds * self._is_share)).tolist())))
 
 
 @dataclass(frozen=True)
@@ -46,7 +56,7 @@ class Fit:
     values: Values
     deviance: float  # with the priors'
     freedom: int  # cells that hold or expect a count
-    _parameters: dict[str, Parameter]
+    _scale: _Scale
     _scaled: F64
     _covariance: F64
 
@@ -63,14 +73,10 @@ class Fit:
         """Standard errors by the delta method."""
         centre = np.array(derived(self.values))
         steps = self._scaled + _STEP * np.eye(len(self._scaled))
-        slopes = np.array([derived(_values(self._parameters, step)) - centre for step in steps]) / _STEP
+        slopes = np.array([derived(self._scale.values(step)) - centre for step in steps]) / _STEP
         variances = np.einsum("pd,pq,qd->d", slopes, self._covariance, slopes) * self.scatter
         # Rounded, as the covariance has passed through LAPACK.
         return [float(f"{math.sqrt(max(variance, 0)):.2e}") for variance in variances]
-
-
-def _values(parameters: dict[str, Parameter], scaled: F64) -> Values:
-    return Values(**{name: one.plain(value) for (name, one), value in zip(parameters.items(), scaled.tolist())})
 
 
 def fit_counts(
@@ -83,11 +89,11 @@ def fit_counts(
     """`weights` say how many of a cell's fragments make one independent draw; infinity leaves the cell out."""
     draws = np.ravel(observed / weights)
     errors = np.zeros(len(draws)) + error
-    centres = np.array([one.scaled(one.prior.median) for one in parameters.values()])
-    spreads = np.array([one.prior.spread for one in parameters.values()])
+    scale = _Scale(parameters)
+    centres, spreads = scale.centres, scale.spreads
 
     def expected(scaled: F64) -> F64:
-        return np.ravel(model(_values(parameters, scaled)) / weights) + _STRAY_COUNT
+        return np.ravel(model(scale.values(scaled)) / weights) + _STRAY_COUNT
 
     def residuals(shifted: F64) -> F64:
         both = np.empty(len(draws) + len(centres))
@@ -100,7 +106,7 @@ def fit_counts(
         residuals,
         start,
         full_output=True,
-        ftol=1e-3,
+        ftol=2e-3,
         epsfcn=(_STEP / _OFFSET) ** 2,
         maxfev=_MAX_ROUNDS * (len(start) + 1),
         factor=2 / _OFFSET / math.sqrt(len(start)),  # first steps of about 2
@@ -113,4 +119,4 @@ def fit_counts(
         covariance = np.linalg.pinv(np.einsum("pc,qc->pq", slopes, slopes))
     freedom = max(int(((draws > 0) | (expected(scaled) > 0.5)).sum()), 1)
     deviance = math.fsum((details["fvec"] ** 2).tolist())
-    return Fit(_values(parameters, scaled), deviance, freedom, parameters, scaled, covariance)
+    return Fit(scale.values(scaled), deviance, freedom, scale, scaled, covariance)

@@ -1,8 +1,12 @@
 """What holds for all of a sample's fragments, and for the references that they are compared with."""
 
+import pickle
+from collections.abc import Callable
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
+import xxhash
 
 from metashard.bits.layout import F64, I64, PIECE_BASES
 from metashard.index.database import OpenDatabase
@@ -15,6 +19,8 @@ from metashard.model.sensitivity import chance_of_a_seed
 from metashard.model.subsample import Subsample
 from metashard.settings import Settings
 
+T = TypeVar("T")
+R = TypeVar("R")
 _BAND_RATIO = 2.5  # between the longest and the shortest fragments of one table
 _MAX_LENGTH = 1 << 30
 
@@ -32,6 +38,7 @@ class Library:
         self.subsample, self.errors, self.database, self.settings = subsample, errors, database, settings
         self.is_assembled = platform == "contigs"  # one long read is one molecule, while a contig stands for many
         self.hits = hits
+        self._fits: dict[bytes, Any] = {}
         total = max(float(subsample.weights.sum()), 1)
         self.fragment_bases = max(float((subsample.weights * subsample.bases).sum()) / total, 1)
         self.copies = total / max(float(subsample.weights[subsample.is_first_copy].sum()), 1)  # of a fragment
@@ -59,6 +66,12 @@ class Library:
     @cached_property
     def seed_chances(self) -> F64:
         return chance_of_a_seed(self.hits, self.database.sketch)
+
+    def once(self, fit: Callable[[T], R], table: T) -> R:
+        """Judging the species in another order leaves most tables as they were."""
+        if (key := xxhash.xxh3_128_digest(pickle.dumps(table))) not in self._fits:
+            self._fits[key] = fit(table)
+        return self._fits[key]
 
     def callable_bases(self, species: int) -> CallableBases:
         return CallableBases(self.database, int(self.subsample.measured[species]), self.spans)

@@ -43,18 +43,19 @@ class Platform(NamedTuple):
 
 PLATFORMS = {
     "illumina": Platform(None, 0.0),
-    "nanopore": Platform(0.55, 0.35),
-    "pacbio": Platform(0.8, 0.35),
+    "nanopore": Platform(0.55, 0.25),
+    "pacbio": Platform(0.8, 0.25),
     "contigs": Platform(None, 0.0),
 }
 
 # Errors and variants
 VARIANT_GAP_SHARE = 0.1  # of variants, those that are insertions or deletions. Literature
 VARIANT_TRANSVERSIONS = 0.4  # of substitutions, at most; of errors it is two thirds. Literature
-SHIFT_BASES = 25  # a gap within so many bases parts the diagonals of a piece's two probes. Measured
+SHIFT_BASES = 20  # a gap within so many bases parts the diagonals of a piece's two probes. Measured
 MAX_SHORT_ERRORS = 0.02  # that short reads have. Literature
 MAX_UNSTATED_ERRORS = 0.003  # of short reads: more may be variants, and do not bring a source nearer. Chosen
 MAX_DISTANCE = 0.16  # net of errors; a candidate beyond it is no match. Measured: seeds then find under half
+CLUSTERING = 0.9  # real mismatches lie together, and spoil only so much as many seeds as scattered ones. Measured
 
 # The genealogy
 DIVERSITY_SPREAD = 0.8  # of a minor species' distance around its clade's `diversity`. Literature
@@ -67,6 +68,7 @@ ERROR_SPREAD = 1.5  # of the differences that a read has alone, around the error
 ASSEMBLY_ERRORS = Prior(5e-5, 1.2)  # a base. Literature
 MISSING = Prior(0.03, 1.5)  # of fragments, those that find no place in an assembly. Literature
 MISPLACED = Prior(3e-4, 2.5)  # those that find a paralogue or a gap's edge, for each mismatch count. Measured
+MISPLACED_SLOPE = Prior(2, 0.5)  # its factor from no mismatch to the middle of a table. Measured
 MAX_MISSING = 0.06  # at most, of a member's fragments, and more by MISSING_PER_DISTANCE times its distance. Measured
 MISSING_PER_DISTANCE = 5
 NEAREST_RELATIVE = 0.8  # of max_divergence: the least that a third source differs from a candidate. Chosen
@@ -76,7 +78,7 @@ RELATIVE_CONTRAST = 2  # a relative's fragments differ at least so many times as
 CELL_ERROR = 0.2  # of each expected count, so that the large ones do not dictate a fit. Measured
 BULK_ERROR = 0.05  # the same, for a mismatch count that a tenth of a species' fragments have. Measured
 BACKGROUND_ERROR = 0.15  # of the expected background as a whole, besides the fit's own uncertainty. Measured
-CONFUSION_ERROR = 0.25  # of the fragments that could be either sister's: the error of a share. Measured
+CONFUSION_ERROR = 0.5  # of the fragments that could be either sister's: the error of a share. Measured
 MAX_SAME_LOCUS = 4  # overlapping fragments repeat one genealogy, and count as one, up to so many. Chosen
 PRESENCE_SIGMAS = 4  # the root of twice the log likelihood ratio that a finding needs. Chosen
 SUSPICION_SIGMAS = 2  # a sister with so much is not excluded. Chosen
@@ -85,4 +87,5 @@ COMPONENT_DEVIANCE = 25  # the gain for which a fit takes in an unknown relative
 PEAK_DEVIANCE = 10  # the same, for a second peak on one reference. Chosen
 TWIN_ODDS, TWIN_SIGMAS = 1.25, 2.5  # a species must beat its sister so much more often than lose, to be named. Chosen
 MIN_TWIN_WINS = 0.01  # and on this share of the fragments. Chosen
-LIMIT_MARGIN = 1.2  # on a detection limit, as a trace also loosens the fit of its background. Measured
+TRACE_ERROR = 0.33  # of a background at least, once a trace loosens its fit. Measured
+LIMIT_MARGIN = 1.15  # on a detection limit, for the other ways in which a finding may fail. Measured

@@ -44,10 +44,11 @@ def for_uncounted(kind: str) -> str:
 
 def for_rejected(judgement: Judgement, status: str, source: str | None, settings: Settings) -> str:
     count, breadth = judgement.count, judgement.breadth
+    if judgement.outcome is Outcome.EXPLAINED and not source:
+        return "The reads that fit it best lie too far from its reference, as other species' repeats and genes do."
     if judgement.outcome is Outcome.EXPLAINED:
-        source = source or "a relative that the database lacks"
         counts = f"It has {counted(count.observed, 'telling fragment')}, and that source alone would give about "
-        counts += f"{round(count.background):,}."
+        counts += f"{round(count.background):,}{', a very uncertain figure' * (count.error > 0.7)}."
         if status == "not_excluded":
             return f"Cannot be separated from {source}; up to its bound may be there. {counts}"
         return f"Explained by {source}, some of whose reads fit here best. {counts}"

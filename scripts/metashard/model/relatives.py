@@ -18,7 +18,7 @@ def find_relative(candidate: Candidate, strays: F64, others: list[Group], needed
     count = replace(count, observed=candidate.total(strays), weight=candidate.weight(strays > 0.01))
     if not count.is_significant or candidate.distinct(strays) < needed / 2:
         return None
-    distances = fit_distances(candidate.histogram(strays))
+    distances = candidate.library.once(fit_distances, candidate.histogram(strays))
     background = count.background + candidate.clade.tail * distances.member_fragments
     if not replace(count, observed=distances.relative_fragments, background=background).is_significant:
         return None
@@ -38,7 +38,7 @@ def settle_distances(ownership: Ownership) -> None:
             continue
         own = ownership.share[candidate.fragments] * owned * candidate.is_evidence
         if candidate.total(candidate.leads & ~owned) > 0.01 * group.size:
-            distances = fit_distances(candidate.histogram(own, group.depth))
+            distances = candidate.library.once(fit_distances, candidate.histogram(own, group.depth))
             group.distances = distances if distances.member.any() else group.distances
         if group.distances.relative.any() or group.pairs:
             needed = 2 * candidate.library.settings.min_fragments

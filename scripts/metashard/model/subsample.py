@@ -118,10 +118,10 @@ def _levels(by_species: I64) -> U8:
 
 
 def _measured_genomes(by_genome: I64, database: OpenDatabase) -> I32:
-    """Every read is compared with the main assembly, so that one serves unless it lacks most of what was read."""
+    """Every read is compared with the main assembly, so that one serves unless more reads match another."""
     measured = np.array(database.main_genomes, np.int32)
     mains = measured[database.species_of_genome]
-    for genome in sorted(np.flatnonzero(by_genome > 2 * by_genome[mains]).tolist(), key=by_genome.__getitem__):
+    for genome in sorted(np.flatnonzero(by_genome > 1.02 * by_genome[mains] + 10).tolist(), key=by_genome.__getitem__):
         if database.kinds[genome] == database.kinds[mains[genome]]:
             measured[database.species_of_genome[genome]] = genome
     return measured

@@ -37,16 +37,17 @@ def target_species(database: OpenDatabase, settings: Settings) -> set[int]:
 def reads_by_finding(
     direct_reads: dict[int, int], taxa: list[int], sizes: list[float], taxonomy: Taxonomy
 ) -> list[int]:
-    """Reads of a common ancestor are handed down in proportion, so that the rows sum to the assigned reads."""
+    """Reads of a common ancestor are handed to the findings that are short of their `sizes`, in proportion."""
     at_taxon, below = defaultdict(list), defaultdict(list)
     for at, taxon in enumerate(taxa):
         at_taxon[taxon].append(at)
         for above in taxonomy.lineage(taxon):
             below[above].append(at)
-    reads = [0] * len(taxa)
+    reads, per_size = [0] * len(taxa), sum(direct_reads.values()) / (sum(sizes) or 1)
+    short = [max(per_size * size - direct_reads.get(taxon, 0), 1e-3 * size, 1e-9) for taxon, size in zip(taxa, sizes)]
     for taxid, count in direct_reads.items():
         heirs = at_taxon[taxid] or below[taxid]
-        weights = np.cumsum([sizes[at] + 1e-9 for at in heirs])
+        weights = np.cumsum([short[at] for at in heirs])
         for at, part in zip(heirs, np.diff(np.rint(count * weights / weights[-1]), prepend=0).tolist()):
             reads[at] += int(part)
     return reads
