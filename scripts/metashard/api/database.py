@@ -96,7 +96,8 @@ class Database:
 
     def _query(self, reads: Reads, shards: list[int], answered: Iterable[int]) -> pa.Table:
         chosen, settings = self._selection(reads).chosen, self._settings
-        if shards and (key := (*shards, chosen.tobytes())) not in self._loaded:
+        key: tuple[int | bytes, ...] = (*shards, chosen.tobytes())
+        if shards and key not in self._loaded:
             self._loaded.clear()
             options = settings.method, settings.kept_candidates, self._threads
             self._loaded[key] = ShardQuery(self._open, shards, *options, chosen)

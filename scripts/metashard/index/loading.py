@@ -24,7 +24,8 @@ class Shard:
 
 def read_intervals(store: Store, genome_numbers: Mapping[str, int]) -> Intervals:
     genomes = np.array([genome_numbers.get(key, -1) for key in store.notes["genomes"]], np.int64)
-    return Intervals(len(genomes), *store.read(0, ("intervals",))["intervals"].reshape(4, len(genomes)), genomes)
+    starts, origins, owned_starts, owned_ends = store.read(0, ("intervals",))["intervals"].reshape(4, len(genomes))
+    return Intervals(len(genomes), starts, origins, owned_starts, owned_ends, genomes)
 
 
 def interval_bases(store: Store, intervals: Intervals) -> I64:

@@ -47,7 +47,7 @@ def choose_species(kmers_of: dict[int, I32], occurrences: I64, chance_matches: F
     chosen = (own >= needed) & (own_share >= CLEAR_SHARE)
     doubtful = np.flatnonzero((own >= needed) & ~chosen)
     doubtful = doubtful[np.argsort(-own_share[doubtful], kind="stable")]
-    affordable = np.count_nonzero(weight[doubtful].cumsum() <= DOUBTFUL_WEIGHT * own_weight.sum())
+    affordable = int(np.count_nonzero(weight[doubtful].cumsum() <= DOUBTFUL_WEIGHT * own_weight.sum()))
     admitted = max(affordable, DOUBTFUL_SPECIES)
     chosen[doubtful[:admitted]] = True
     if admitted < len(doubtful):

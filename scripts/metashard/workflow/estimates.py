@@ -37,7 +37,7 @@ def of_build(build: BuildPlan, settings: Settings) -> Estimate:
 
 def of_run(run: RunPlan) -> Estimate:
     needs, bases = resources.of_run(run), sum(entry.bases for entry in run.samples.values())
-    passing = resources.CHUNK_BYTES + (run.parts > 1) * (resources.HIT_BYTES + run.parts / 250)
+    passing = resources.CHUNK_BYTES + (run.parts > 1) * (0.05 + run.parts / 250)  # the parts' tables
     return Estimate(len(needs) + 3, needs, bases * (resources.HIT_BYTES + resources.READ_BYTES), bases * passing)
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,7 +21,7 @@ MAX_GROWTH = 4  # of memory and time, over retries
 _BASE_MB = 500  # the interpreter, Snakemake's own process on a cluster node, and the compiler on first use
 # Bytes for each base of a genome, and of a read
 _MARKS_BYTES, PACKED_BYTES = 0.25, 0.5
-CHUNK_BYTES, HIT_BYTES, READ_BYTES = 0.55, 0.25, 0.25
+CHUNK_BYTES, HIT_BYTES, READ_BYTES = 0.4, 0.2, 0.2  # a chunk's less what is written after it is deleted
 
 
 class Need(NamedTuple):
@@ -83,7 +84,7 @@ def bases_that_fit(memory_mb: int, settings: Settings) -> float:
 def pack(build: BuildPlan, batch: str, settings: Settings) -> Need:
     bases = build.batches[batch].bases
     entries = min(shard_bytes(max(bases), settings), 600e6)
-    return Need((0.75 * max(bases) + entries) / 1e6, 10e-9 * sum(bases))
+    return Need((0.75 * max(bases) + entries) / 1e6, 10e-9 * sum(bases) + 3e-3 * len(bases))
 
 
 def index(build: BuildPlan, settings: Settings) -> Need:
@@ -92,14 +93,16 @@ def index(build: BuildPlan, settings: Settings) -> Need:
 
 
 def split(run: RunPlan, entry: SamplePlan) -> Need:
-    """With the screen, which holds up to 2**27 of the reads' k-mers."""
-    screen_mb = min(entry.bases / 8, 2**27) * 24e-6 * (sum(run.shards.values()) > JOINED_ABOVE_BYTES)
-    return Need((100 if entry.sample.platform == "illumina" else 500) + screen_mb, 10e-9 * entry.bases)
+    """With the screen, which holds up to 2**27 of the reads' k-mers and their matches. Short fragments have most."""
+    buffers_mb, seconds = 100 if entry.sample.platform == "illumina" else 500, 7e-9 * entry.bases
+    if (size := sum(run.shards.values())) <= JOINED_ABOVE_BYTES:
+        return Need(buffers_mb, seconds)
+    return Need(buffers_mb + 32e-6 * min(entry.bases / 20, 2**27), seconds + 0.7e-9 * size)
 
 
 def query(run: RunPlan, entry: SamplePlan) -> Need:
     size = run.part_bytes
-    return Need(1.1 * size / 1e6 + 30 * entry.threads, size / 500e6 + 8e-9 * entry.bases / entry.chunks)
+    return Need(size / 1e6 + 20 * entry.threads, size / 500e6 + 8e-9 * entry.bases / entry.chunks)
 
 
 def merge(run: RunPlan, entry: SamplePlan) -> Need:
@@ -107,7 +110,9 @@ def merge(run: RunPlan, entry: SamplePlan) -> Need:
 
 
 def classify_batch(run: RunPlan, batch: SampleBatch) -> Need:
-    return in_turn([need for entry in batch.members for need in (split(run, entry), *[query(run, entry)] * run.parts)])
+    """Its samples share the screen and the index, as if they were one."""
+    whole = replace(batch.members[0], bases=sum(entry.bases for entry in batch.members), threads=batch.threads)
+    return in_turn([split(run, whole), *[query(run, whole)] * run.parts])
 
 
 def amplicon_batch(run: RunPlan, batch: SampleBatch) -> Need:
@@ -116,7 +121,7 @@ def amplicon_batch(run: RunPlan, batch: SampleBatch) -> Need:
 
 
 def profile(run: RunPlan, entry: SamplePlan) -> Need:
-    return Need(200 + 50 * entry.threads + min(sum(run.shards.values()) / 50e6, 3000), 5e-9 * entry.bases)
+    return Need(200 + 50 * entry.threads + min(sum(run.shards.values()) / 50e6, 3000), 10e-9 * entry.bases)
 
 
 def report(run: RunPlan, entry: SamplePlan) -> Need:
