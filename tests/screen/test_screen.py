@@ -33,7 +33,7 @@ def genomes():
 @pytest.fixture(scope="module")
 def folders(genomes, tmp_path_factory):
     """The same database in 1 and in 5 shards."""
-    rows = [(f"Bacteria;C;F;{name.rstrip('0123456789')}s;{name}", [text_of(codes)]) for name, codes in genomes.items()]
+    rows = [(f"Viruses;C;F;{name.rstrip('0123456789')}s;{name}", [text_of(codes)]) for name, codes in genomes.items()]
     return [build_database(tmp_path_factory.mktemp("screened"), rows, shards=shards) for shards in (1, 5)]
 
 
