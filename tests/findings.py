@@ -29,7 +29,7 @@ class Found(dict):
 
     @property
     def called(self):
-        return {name: row.status for name, row in self.items() if row.status not in ("rejected", "not_detected", "not_excluded")}
+        return {name: row.status for name, row in self.items() if row.status in ("present", "ambiguous", "relative")}
 
 
 def classifier(tmp_path_factory):
