@@ -130,6 +130,30 @@ def test_a_known_minor_beside_a_major_relative(classify):
     assert covers(found["cattle"], 0.5) and found["cattle"].reads < 700
 
 
+@pytest.mark.parametrize("relative", [700, 3000])
+def test_a_small_part_of_a_relative_is_flagged(classify, relative):
+    found = classify(mixture(hare=10_000, mountain_hare=relative), without=NO_SISTERS)
+    assert found.called == {"hare": "present", "Lepus": "relative"}
+
+
+@pytest.mark.parametrize("length", [40, 60])
+def test_short_reads_do_not_bring_a_relative_nearer(classify, rng, length):
+    reads = [text_of(individual("mountain_hare")[at : at + length]) for at in rng.integers(16_000, size=4000)]
+    assert classify([reads], without=NO_SISTERS).called == {"hare": "relative"}
+
+
+def test_long_reads_that_span_a_small_genome(classify, rng):
+    reads = [
+        read for name in ("hare", "mountain_hare") for read in long_reads_of(rng, individual(name), 60, 15_500, 0.02)
+    ]
+    assert classify([reads], platform="nanopore").called == {"hare": "present", "mountain_hare": "present"}
+
+
+def test_two_organelles_as_two_contigs(classify):
+    found = classify([[text_of(individual(name)) for name in ("hare", "mountain_hare")]], platform="contigs")
+    assert found.called == {"hare": "present", "mountain_hare": "present"}
+
+
 def test_max_divergence_of_the_run_and_of_a_reference(classify, tmp_path):
     assert classify(mixture(donkey=1000), without=NO_SISTERS, max_divergence=0.02).called == {"horse": "present"}
     strict = classify(mixture(duck=1000), max_divergence=0.001)["duck"]

@@ -50,6 +50,15 @@ def test_a_plasmid_neither_makes_a_species_present_nor_adds_to_it(tmp_path, rng,
     assert row["reads"] == pytest.approx(500, abs=40) and row["genome_share"] == pytest.approx(0.5, abs=0.04)
 
 
+def test_an_organelles_reads_alone_find_their_species(tmp_path, rng):
+    nucleus, organelle, other = dna(rng, 200_000), dna(rng, 16_500), dna(rng, 200_000)
+    database = opened(
+        tmp_path, [(LINEAGES["horse"], [nucleus]), (LINEAGES["horse"], [organelle]), (LINEAGES["pig"], [other])]
+    )
+    found = present(database, *joined(pairs_of(rng, other, 2000), pairs_of(rng, organelle, 300)))
+    assert {name: row["genome_share"] for name, row in found.items()} == {"Sus scrofa": 1, "Equus caballus": None}
+
+
 @pytest.mark.parametrize("foreign_pairs", [40, 150, 1500])
 def test_contaminant_contigs_among_a_drafts_own(tmp_path, rng, foreign_pairs):
     foreign = [dna(rng, 900) for _ in range(40)]

@@ -63,6 +63,7 @@ def test_an_organelle_has_a_share_only_among_organelles(classify):
     found = classify(mixture(hare=3000, duck=300), targets=["Lepus timidus"])
     assert (found["hare"].status, found["hare"].genome_share, found["duck"].genome_share) == ("present", None, 1)
     assert "organelle" in found["hare"].reason and found["mountain_hare"].genome_share_high is None
+    assert classify(mixture(duck=300), targets=["Mammalia"])["Mammalia"].detection_limit is None
     assert covers(classify(mixture(hare=3000, mountain_hare=1000))["hare"], 0.75)
 
 
@@ -121,8 +122,8 @@ def test_targets_without_evidence_get_a_bound(classify):
 
 
 def test_the_bound_on_a_clade_holds_all_its_species(classify):
-    found = classify(mixture(duck=1000, horse=8, cattle=8, sheep=8), targets=["Mammalia", "Bos taurus"])
-    assert found["Mammalia"].genome_share_high > 1.5 * found["cattle"].genome_share_high
+    found = classify(mixture(duck=1000, horse=8, cattle=8, sheep=8), targets=["Bovidae", "Bos taurus"])
+    assert found["Bovidae"].genome_share_high > 1.3 * found["cattle"].genome_share_high
 
 
 def test_a_target_that_its_sister_hides_is_bounded(classify):

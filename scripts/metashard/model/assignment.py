@@ -10,11 +10,10 @@ from metashard.bits.layout import F64, FIELD_MASK, GENOME_SHIFT, I64
 from metashard.model.candidates import Group, Ownership, divergence
 from metashard.model.cross_mapping import odds_of
 from metashard.model.kernels.assign import assign, vote
-from metashard.model.kernels.bundles import COUNTS, ONE, PAIR_WORDS, Depths, Groups, Weights
+from metashard.model.kernels.bundles import COUNTS, LENGTH_STEP, LENGTHS, ONE, PAIR_WORDS, Depths, Groups, Weights
 from metashard.model.library import Library
 from metashard.model.merged import PerThread, starts_of
 from metashard.model.nodes import Nodes, empty_calls
-from metashard.model.parameters import CLUSTERING
 from metashard.model.reads_table import ReadSink
 from metashard.model.targets import is_host
 from metashard.model.tracks import Track
@@ -127,7 +126,7 @@ def _weights(library: Library, ownership: Ownership, nodes: list[int]) -> Weight
         starts_of([len(group.pairs) for group in groups]),
         np.array(rows, np.int64).reshape(-1, PAIR_WORDS),
         np.concatenate([np.zeros(0), *map(np.ravel, tables)]),
-        np.minimum(1 / library.seed_chances[:, np.rint(CLUSTERING * np.arange(COUNTS)).astype(int)], MAX_BOOST).copy(),
+        np.minimum([1 / library.matching(LENGTH_STEP * at) for at in range(LENGTHS)], MAX_BOOST),
         len(excluded),
         excluded,
         np.array(nodes, np.int32),

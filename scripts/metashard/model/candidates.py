@@ -8,9 +8,8 @@ import numpy as np
 from metashard.bits.layout import F64, I32, I64
 from metashard.model import parameters
 from metashard.model.callable_bases import CallableBases
-from metashard.model.counting import Count
 from metashard.model.distances import Distances, Histogram
-from metashard.model.evenness import Breadth, in_piles, measure_breadth
+from metashard.model.evenness import MIN_BIN_WORDS, Breadth, in_piles, measure_breadth
 from metashard.model.kernels.bundles import COUNTS
 from metashard.model.library import Library
 from metashard.model.pairs import PairFit
@@ -103,6 +102,16 @@ class Candidate:
     def is_evidence(self) -> Mask:
         return self.is_callable & self._suits_rival & ~self.is_piled
 
+    @property
+    def fragments_needed(self) -> float:
+        """A whole mitochondrion or virus is only a few fragments, so contigs need no more than half of their genome."""
+        needed = self.library.settings.min_fragments
+        return (
+            min(needed, 32 * self.callable_bases.words / self.library.fragment_bases)
+            if self.library.is_assembled
+            else needed
+        )
+
     def piles(self, counted: Mask, factor: float) -> Mask:
         piled, on = np.zeros(len(self.matches), bool), self.is_callable
         if self.library.settings.min_breadth:
@@ -141,7 +150,9 @@ class Candidate:
         positions = self.positions[self._distinct(chosen & self.is_callable)]
         # A contig's own fragments are no measure of how many come together: one alone would pass as evenly spread.
         draws = len(positions) / (self.library.hits.fragments_per_read if self.library.is_assembled else 1)
-        return measure_breadth(self.callable_bases, positions, draws, telling_share)
+        # A bin must be wide enough to hold a fragment, and a locus that tells the species from its sister.
+        words = max(MIN_BIN_WORDS, self.library.fragment_bases / 32 * self.library.subsample.are_long)
+        return measure_breadth(self.callable_bases, positions, draws, words / max(telling_share, 0.05))
 
     def histogram(self, chances: Mask | F64, depth: float = 0) -> Histogram:
         errors, weights = self.library.errors, self.weights * chances
@@ -151,7 +162,18 @@ class Candidate:
         counts = np.bincount(np.minimum(self.mismatches, size - 1), weights, size)
         weight = self.weight(chances > 0.01) * same_locus(depth or self.depth(chances))
         limit = (self.clade.max_divergence + errors.excused) * bases
-        return Histogram(counts, weight, bases, errors.deducted * bases, limit, self.clade)
+        steady = parameters.STEADY_ERRORS if self.library.subsample.are_long else 1
+        matching = self.library.matching(bases)[:size]
+        return Histogram(
+            counts,
+            weight,
+            bases,
+            errors.deducted * bases,
+            steady * errors.deducted * bases,
+            limit,
+            self.clade,
+            matching,
+        )
 
     def by_count(self, values: F64) -> F64:
         return values[np.minimum(self.mismatches, len(values) - 1)]
@@ -159,19 +181,22 @@ class Candidate:
     def depth(self, chances: Mask | F64) -> float:
         return self.total(chances) * self.library.fragment_bases / (64 * max(self.callable_bases.words, 1))
 
-    def cross_mapping(self, groups: list[Group]) -> Count:
-        """At most: the earlier groups' fragments that fit here best because their own assembly lacks the place."""
+    def cross_mapping(self, groups: list[Group]) -> F64:
+        """At most: the chance that a fragment like this one lacks its place in its own group's assembly."""
         rates = [
-            parameters.MAX_MISSING + parameters.MISSING_PER_DISTANCE * divergence(group.distances) for group in groups
+            group.candidate.clade.missing + parameters.MISSING_PER_DISTANCE * divergence(group.distances)
+            for group in groups
         ]
-        rivals = self.is_evidence & (self.rivals >= 0)
-        return Count(0, float((self.weights[rivals] * np.array(rates)[self.rivals[rivals]]).sum()))
+        return np.array([*rates, 0.0])[self.rivals] * self.is_evidence
 
     def _distinct(self, chosen: Mask) -> I64:
         subsample = self.library.subsample
         numbers = np.flatnonzero(chosen & subsample.is_first_copy[self.fragments])
         if subsample.are_long and not self.library.is_assembled:
-            return numbers[np.unique(subsample.reads[self.fragments[numbers]], return_index=True)[1]]
+            _, firsts, counts = np.unique(
+                subsample.reads[self.fragments[numbers]], return_index=True, return_counts=True
+            )
+            return numbers[firsts + np.arange(len(firsts)) % counts]  # not always the first, as reads may start alike
         return numbers
 
     def _per_read(self, chosen: Mask) -> float:

@@ -52,7 +52,7 @@ def separate(candidate: Candidate, ownership: Ownership) -> Separation:
     result = Separation(
         Count(0), _by_abundance(candidate, groups, total), candidate.leads.astype(float), leading, sister
     )
-    if candidate.distinct(leading) < candidate.library.settings.min_fragments / 2:
+    if candidate.distinct(leading) < candidate.fragments_needed / 2:
         return replace(result, count=_unfitted_count(candidate, groups, sister))
 
     if sister is not None and (plain := _plain_count(candidate, groups, sister)):
@@ -119,7 +119,9 @@ def _plain_count(candidate: Candidate, groups: list[Group], sister: int) -> tupl
     if confused > MAX_CONFUSED:
         return None
     near, weight = evidence & candidate.is_near, candidate.weight(evidence & clear)
-    ceiling = candidate.cross_mapping(groups).background / max(candidate.total(evidence & (candidate.rivals >= 0)), 1)
+    ceiling = candidate.total(candidate.cross_mapping(groups)) / max(
+        candidate.total(evidence & (candidate.rivals >= 0)), 1
+    )
 
     def count(chosen: Mask, rate: float, error: float) -> Count:
         background = rate * candidate.total(chosen & secondary)

@@ -92,16 +92,27 @@ def select_species(library: Library) -> Decisions:
         doubted |= {
             pair.earlier for pair in group.pairs if groups[pair.earlier].is_member and 2 * sizes[pair.earlier] < size
         }
+    # And what stood for a relative may be a member, once its sister has taken that relative's fragments.
+    for at, group in enumerate(groups):
+        led = decisions.ownership.group[group.candidate.fragments[group.candidate.leads]]
+        if not group.is_member and (led == at).mean() < KEPT_SHARE:
+            doubted.add(at)
     if not doubted:
         return decisions
-    return _select(library, [group.species[0] for at, group in enumerate(groups) if at not in doubted])
+    return _select(library, [group for at, group in enumerate(groups) if at not in doubted])
 
 
-def _select(library: Library, first: list[int]) -> Decisions:
+def _select(library: Library, earlier: list[Group]) -> Decisions:
     decisions = Decisions(Ownership.empty(len(library.subsample.weights)), {})
+    first = [group.species[0] for group in earlier]
+    members = {group.species[0] for group in earlier if group.is_member}
     for species in _in_turn(library, decisions, first):
         candidate = Candidate(species, library, decisions.ownership)
         judgement, group = _judge(candidate, decisions.ownership)
+        if species in members and judgement.outcome is Outcome.DISTANT:
+            # In a thin sample, the fragments of a sister that is still to come blur its peak.
+            candidate.is_evidence &= candidate.mismatches == library.subsample.least_mismatches[candidate.fragments]
+            judgement, group = _judge(candidate, decisions.ownership)
         if not (group and not group.is_member and _is_found_beside_next(candidate, decisions)):
             decisions.record(judgement, candidate, group)
     return decisions
@@ -174,8 +185,8 @@ def _judge(candidate: Candidate, ownership: Ownership) -> tuple[Judgement, Group
         judgement.outcome = Outcome.EXPLAINED
         if count.sigmas >= parameters.SUSPICION_SIGMAS:
             judgement.breadth = candidate.breadth(separation.telling, count.efficiency)
-    elif candidate.distinct(candidate.leads) >= _fragments_needed(candidate):
-        distances = _test_membership(candidate, separation, judgement)
+    elif candidate.distinct(candidate.leads) >= candidate.fragments_needed:
+        distances = _test_membership(candidate, separation, judgement, ownership.groups)
 
     if judgement.outcome is not Outcome.FOUND and (twin := _twin_group(candidate, ownership)) is not None:
         return replace(judgement, outcome=Outcome.TWIN, sister=twin), None
@@ -193,7 +204,7 @@ def _judge(candidate: Candidate, ownership: Ownership) -> tuple[Judgement, Group
         )
     else:
         strays = separation.strays * _is_unclaimed(candidate, ownership)
-        if not (relative := find_relative(candidate, strays, ownership.groups, _fragments_needed(candidate))):
+        if not (relative := find_relative(candidate, strays, ownership.groups, candidate.fragments_needed)):
             return judgement, None
         judgement.outcome = Outcome.DISTANT
         size = relative.relative_fragments
@@ -216,9 +227,11 @@ def _is_unclaimed(candidate: Candidate, ownership: Ownership) -> Mask:
     return is_unclaimed
 
 
-def _test_membership(candidate: Candidate, separation: Separation, judgement: Judgement) -> Distances | None:
+def _test_membership(
+    candidate: Candidate, separation: Separation, judgement: Judgement, groups: list[Group]
+) -> Distances | None:
     """Write the outcome into `judgement`."""
-    needed = _fragments_needed(candidate)
+    needed = candidate.fragments_needed
     chances = separation.chances * candidate.is_evidence
     if candidate.total(chances) < min(needed / 2, 3):
         if judgement.fragments + judgement.piled >= needed:
@@ -237,8 +250,9 @@ def _test_membership(candidate: Candidate, separation: Separation, judgement: Ju
     judgement.breadth = candidate.breadth(
         telling, candidate.total(telling) / max(candidate.total(member * candidate.is_evidence), 1)
     )
-    # A pair's fit holds the relative already.
-    is_beneath = distances.relative.any() and not (separation.pairs and distances.member.any())
+    # A pair's fit holds the relative already, and what earlier groups may have cross-mapped is none.
+    is_settled = separation.pairs or distances.relative_fragments < candidate.total(candidate.cross_mapping(groups))
+    is_beneath = distances.relative.any() and not (is_settled and distances.member.any())
     if is_beneath and distances.count.needed() > judgement.count.needed():
         judgement.count = distances.count
 
@@ -251,14 +265,6 @@ def _test_membership(candidate: Candidate, separation: Separation, judgement: Ju
     else:
         judgement.outcome = Outcome.FOUND
     return distances
-
-
-def _fragments_needed(candidate: Candidate) -> float:
-    """A whole mitochondrion or virus is only a few fragments, so contigs need no more than half of their genome."""
-    library = candidate.library
-    if not library.is_assembled:
-        return library.settings.min_fragments
-    return min(library.settings.min_fragments, 32 * candidate.callable_bases.words / library.fragment_bases)
 
 
 def _twin_group(candidate: Candidate, ownership: Ownership) -> int | None:

@@ -15,6 +15,7 @@ from metashard.model.pairs import tail_share
 from metashard.model.parameters import Clade, Prior
 from metashard.model.sources import Rates, Source, single_counts
 
+_LEAST_MATCHING = 0.05
 _TAIL = Prior(0.01, 1.5)  # the share that is spread over all counts
 
 
@@ -23,8 +24,10 @@ class Histogram(NamedTuple):
     weight: float  # fragments that make one independent draw
     bases: float  # compared in a fragment
     errors: float  # in a fragment
+    steady_errors: float  # the part that all reads share; the rest varies as the distance does
     limit: float  # the mean count beyond which a source is a relative
     clade: Clade
+    matching: F64  # by mismatch count: the chance that the sketch finds the fragment
 
 
 @dataclass(frozen=True)
@@ -61,20 +64,23 @@ def fit_distances(histogram: Histogram) -> Distances:
     total = max(float(counts.sum()), 1e-9)
 
     def mean(weights: np.ndarray) -> float:
-        return float((counts * weights * steps).sum() / max((counts * weights).sum(), 1e-9))
+        """As sequenced: of short fragments, the sketch finds mostly those that differ little."""
+        sequenced = counts * weights / np.maximum(histogram.matching, _LEAST_MATCHING)
+        return float((sequenced * steps).sum() / max(sequenced.sum(), 1e-9))
 
     def peaks(values: Values) -> tuple[F64, F64, F64]:
-        return _peaks(values, histogram)
+        near, far, tail = _peaks(values, histogram)
+        return near * histogram.matching, far * histogram.matching, tail * histogram.matching
 
     def expected_counts(values: Values) -> F64:
         near, far, tail = peaks(values)
         return near + far + tail
 
     low, median, high = (float(np.searchsorted(counts.cumsum(), part * total)) for part in (0.05, 0.5, 0.9))
-    diversity = histogram.clade.diversity * histogram.bases
+    diversity = histogram.clade.diversity * histogram.bases + histogram.errors - histogram.steady_errors
     one = {
         "near": Parameter(Prior(total, 4)),
-        "distance": Parameter(Prior(diversity, 2), max(median - histogram.errors, diversity / 2)),
+        "distance": Parameter(Prior(diversity, 2), max(median - histogram.steady_errors, diversity / 2)),
         "isolation": Parameter(Prior(0.5, 2), is_share=True),
         "rate_spread": Parameter(priors.RATE_SPREAD, is_share=True),
         "conserved": Parameter(priors.CONSERVED, is_share=True),
@@ -90,7 +96,9 @@ def fit_distances(histogram: Histogram) -> Distances:
         is_near = steps <= histogram.limit
         two = one | {
             "near": Parameter(Prior(total, 4), float(counts[is_near].sum()) / 2 + 0.1),
-            "distance": Parameter(Prior(diversity, priors.DIVERSITY_SPREAD), max(low - histogram.errors, diversity)),
+            "distance": Parameter(
+                Prior(diversity, priors.DIVERSITY_SPREAD), max(low - histogram.steady_errors, diversity)
+            ),
             "isolation": Parameter(priors.ISOLATION, is_share=True),
             "far": Parameter(Prior(total, 4), float(counts[~is_near].sum()) + 0.1),
             "further": Parameter(
@@ -119,7 +127,7 @@ def fit_distances(histogram: Histogram) -> Distances:
     (background, _), (background_error, own_error) = derived(fit.values), fit.errors(derived)
     efficiency = float(near[telling].sum() / near.sum())
     count = Count(float(counts[telling].sum()), math.exp(background), background_error, efficiency, histogram.weight)
-    if single.values.distance + histogram.errors <= histogram.limit:  # a member either way
+    if single.values.distance + histogram.steady_errors <= histogram.limit:  # a member either way
         count = replace(count, error=0)
     elif count.excess:
         count = count.with_likelihood_ratio((single.deviance - fit.deviance) / fit.scatter)
@@ -133,11 +141,14 @@ def _peaks(values: Values, histogram: Histogram) -> tuple[F64, F64, F64]:
     """Expected counts of the nearer source, of the further one, and of the tail."""
     size, rates = len(histogram.counts), Rates(values.rate_spread, values.conserved, values.conserved_rate)
     lag = values.isolation * values.distance
-    near = Source(lag / 2, values.distance - lag, NEVER, read_errors=histogram.errors)
+    near = Source(lag / 2, values.distance - lag, NEVER, read_errors=histogram.steady_errors)
     far = np.zeros(size)
     if hasattr(values, "far"):
         ancestral = priors.ANCESTRAL_DIVERSITY.median * histogram.clade.diversity * histogram.bases
-        least = max(priors.RELATIVE_CONTRAST * (values.distance + histogram.errors) - histogram.errors, 2 * ancestral)
+        least = max(
+            priors.RELATIVE_CONTRAST * (values.distance + histogram.steady_errors) - histogram.steady_errors,
+            2 * ancestral,
+        )
         source = near._replace(lag=(least + values.further - ancestral) / 2, diversity=ancestral)
         far = values.far * single_counts(source, rates, size)
     return (

@@ -37,21 +37,18 @@ def in_piles(callable_bases: CallableBases, positions: I64, counted: Mask, facto
     return find_piles(np.bincount(labels[counted], minlength=bins), factor=factor)[labels]
 
 
-def measure_breadth(callable_bases: CallableBases, positions: I64, draws: float, telling_share: float = 1) -> Breadth:
-    """The lesser of that in equal bins and that in contigs.
-
-    Where only `telling_share` of the loci tell a species from its sister, a bin must be wide enough to hold one.
-    """
+def measure_breadth(callable_bases: CallableBases, positions: I64, draws: float, narrowest: float) -> Breadth:
+    """The lesser of that in contigs, and that in equal bins of at least `narrowest` words."""
     if not len(positions):
         return Breadth(0, 0)
     contigs, words = callable_bases.locate(positions)
-    total, narrowest = callable_bases.words, MIN_BIN_WORDS / max(telling_share, 0.05)
+    total = callable_bases.words
     bins = int(max(min(draws / FRAGMENTS_PER_BIN, MAX_BINS, total / narrowest), 1))
     counts = np.bincount(words * bins // total)
     breadth = Breadth(int((counts > MIN_DEPTH * len(positions) / bins).sum()), bins * -math.expm1(-draws / bins))
     # With few fragments, so that a contig that the strain lacks counts no more than its length.
     sizes = callable_bases.contig_words / total
-    if draws <= FRAGMENTS_PER_BIN * MAX_BINS and draws >= len(positions) and telling_share > 0.5:
+    if draws <= FRAGMENTS_PER_BIN * MAX_BINS and draws >= len(positions) and narrowest < 2 * MIN_BIN_WORDS:
         expected = float(-expm1(-draws * sizes).sum())
         by_contig = Breadth(len(np.unique(contigs)), expected)
         if expected >= max(MIN_CONTIGS, breadth.expected) and by_contig.ratio < breadth.ratio:

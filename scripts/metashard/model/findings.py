@@ -22,6 +22,7 @@ from metashard.model.targets import is_shared, reads_by_finding, target_species,
 from metashard.settings import Settings
 
 MAX_LISTED_LIMITS = 2000  # in a database of more species, those without a match are left out of Profile.limits
+NOTABLE_DIVERGENCE = 0.7  # of max_divergence
 _REJECTED = (Outcome.EXPLAINED, Outcome.TOO_FEW, Outcome.PATCHY, Outcome.PLASMID)
 
 
@@ -136,8 +137,8 @@ class Findings:
         if not self._total:
             return 1.0, None
         kinds = {"genome"} if self._counts_genomes else {"organelle", "marker"}
-        species = [at for at in species if self._library.kind(at) in kinds and self._is_shared([at])]
-        if not species:
+        species = [at for at in species if self._is_shared([at])]
+        if not species or any(self._library.kind(at) not in kinds for at in species):
             return None, None
         limit = self._limits.of_clade(species)
         return self._share(limit, species), min(limit.detection / self._total, 1.0)
@@ -198,6 +199,8 @@ class Findings:
                 fragments = round(group.candidate.distinct(self._decisions.own_chances(at)))
             fragments = min(max(fragments, self._settings.min_fragments), count)
             reason = reasons.for_found(fragments, identity, judgement.piled, self._names(group.species))
+            if 1 - identity > NOTABLE_DIVERGENCE * group.candidate.clade.max_divergence:
+                reason += reasons.FAR_MEMBER
             if at not in shares and self._is_shared(group.species):
                 reason += reasons.for_uncounted(self._library.kind(group.species[0]))
             status = "present" if len(group.species) == 1 else "ambiguous"

@@ -13,6 +13,7 @@ from metashard.index.database import OpenDatabase
 from metashard.model import parameters
 from metashard.model.callable_bases import CallableBases
 from metashard.model.error_rate import ErrorRate
+from metashard.model.kernels.bundles import COUNTS, LENGTH_STEP, LENGTHS
 from metashard.model.merged import MergedHits
 from metashard.model.parameters import Clade
 from metashard.model.sensitivity import chance_of_a_seed
@@ -66,6 +67,11 @@ class Library:
     @cached_property
     def seed_chances(self) -> F64:
         return chance_of_a_seed(self.hits, self.database.sketch)
+
+    def matching(self, bases: float) -> F64:
+        """By mismatch count: the chance that the sketch finds a fragment of so many bases."""
+        counts = np.rint(parameters.CLUSTERING * np.arange(COUNTS)).astype(int)
+        return self.seed_chances[min(int(bases) // LENGTH_STEP, LENGTHS - 1), counts]
 
     def once(self, fit: Callable[[T], R], table: T) -> R:
         """Judging the species in another order leaves most tables as they were."""

@@ -22,6 +22,7 @@ class Clade(NamedTuple):
     tail: float  # of a member's fragments: the share in repeats or foreign DNA that lies far from its peak. Measured
     exchange: float  # of a member's genome: the share from a sister so near that their members overlap. Chosen
     has_accessory_genes: bool = False  # a member may lack a tenth of its reference, in many islands. Literature
+    missing: float = 0.06  # of a member's fragments, at most: those that its assembly lacks. Measured
 
 
 # The first clade that a lineage holds counts. By name, as GTDB has no taxids.
@@ -33,7 +34,7 @@ CLADES = {
     "Viruses": Clade(0.1, 0.02, 0.3, 0.6),
 }
 OTHER_CLADE = Clade(0.03, 0.006, 0.15, 0.1)
-ORGANELLE = Clade(0.03, 0.004, 0.1, 0.02)
+ORGANELLE = Clade(0.03, 0.004, 0.04, 0.02, missing=0.01)
 
 
 class Platform(NamedTuple):
@@ -52,6 +53,7 @@ PLATFORMS = {
 VARIANT_GAP_SHARE = 0.1  # of variants, those that are insertions or deletions. Literature
 VARIANT_TRANSVERSIONS = 0.4  # of substitutions, at most; of errors it is two thirds. Literature
 SHIFT_BASES = 20  # a gap within so many bases parts the diagonals of a piece's two probes. Measured
+STEADY_ERRORS = 0.5  # of long reads' mean error rate: that of their best. Measured
 MAX_SHORT_ERRORS = 0.02  # that short reads have. Literature
 MAX_UNSTATED_ERRORS = 0.003  # of short reads: more may be variants, and do not bring a source nearer. Chosen
 MAX_DISTANCE = 0.16  # net of errors; a candidate beyond it is no match. Measured: seeds then find under half
@@ -69,8 +71,7 @@ ASSEMBLY_ERRORS = Prior(5e-5, 1.2)  # a base. Literature
 MISSING = Prior(0.03, 1.5)  # of fragments, those that find no place in an assembly. Literature
 MISPLACED = Prior(3e-4, 2.5)  # those that find a paralogue or a gap's edge, for each mismatch count. Measured
 MISPLACED_SLOPE = Prior(2, 0.5)  # its factor from no mismatch to the middle of a table. Measured
-MAX_MISSING = 0.06  # at most, of a member's fragments, and more by MISSING_PER_DISTANCE times its distance. Measured
-MISSING_PER_DISTANCE = 5
+MISSING_PER_DISTANCE = 5  # a member's distance adds so many times itself to its clade's `missing`. Measured
 NEAREST_RELATIVE = 0.8  # of max_divergence: the least that a third source differs from a candidate. Chosen
 RELATIVE_CONTRAST = 2  # a relative's fragments differ at least so many times as much as the member's beside it. Chosen
 

@@ -3,6 +3,7 @@
 from metashard.model.decisions import Judgement, Outcome
 from metashard.settings import Settings
 
+FAR_MEMBER = " That is far for a member: a close relative that the database lacks would look the same."
 _NAMES_SHOWN = 8
 _NOTABLE_PILES = 0.1  # of a finding's reads
 

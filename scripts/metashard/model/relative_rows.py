@@ -8,6 +8,7 @@ import numpy as np
 from metashard.model.decisions import Decisions
 from metashard.model.distances import Distances
 from metashard.model.library import Library
+from metashard.model.parameters import NEAREST_RELATIVE
 
 NEAREST_SHARE = 0.15  # of its fragments that must fit a species best, for the row to name that species
 LINK_SHARE = 0.2  # of its fragments that must match another group, for the two to hold one relative
@@ -60,4 +61,8 @@ def gather_relatives(library: Library, decisions: Decisions) -> list[Relative]:
     for relative, _, best in clusters:
         least = NEAREST_SHARE * best.total()
         relative.nearest = [at for at, count in best.most_common() if count >= min(least, max(best.values()))]
-    return [relative for relative, *_ in clusters]
+    # Fragments that fit a known species as a member's would are no stranger's, although that species was not found.
+    limits = (library.clade(relative.nearest[0]).max_divergence + library.errors.deducted for relative, *_ in clusters)
+    return [
+        relative for (relative, *_), limit in zip(clusters, limits) if relative.mismatches > NEAREST_RELATIVE * limit
+    ]

@@ -15,6 +15,7 @@ from metashard.model.merged import MergedHits, PerThread, starts_of
 
 MAX_FRAGMENTS = 1_000_000  # in all, unless that leaves a species under MIN_OF_SPECIES
 MIN_OF_SPECIES, MAX_OF_SPECIES = 500, 400_000
+_ENRICHED = 20  # reads of an organelle for each of the genome, for the organelle to stand for the species
 _COUNTED_BLOCKS = 40
 
 Mask = NDArray[np.bool_]
@@ -48,6 +49,10 @@ class Subsample:
     @cached_property
     def match_starts(self) -> I64:
         return starts_of(self.match_counts)
+
+    @cached_property
+    def least_mismatches(self) -> U8:
+        return self.mismatches[self.match_starts[:-1]]
 
     @cached_property
     def counted_bases(self) -> I32:
@@ -122,6 +127,7 @@ def _measured_genomes(by_genome: I64, database: OpenDatabase) -> I32:
     measured = np.array(database.main_genomes, np.int32)
     mains = measured[database.species_of_genome]
     for genome in sorted(np.flatnonzero(by_genome > 1.02 * by_genome[mains] + 10).tolist(), key=by_genome.__getitem__):
-        if database.kinds[genome] == database.kinds[mains[genome]]:
+        is_enriched = database.kinds[genome] == "organelle" and by_genome[genome] > _ENRICHED * by_genome[mains[genome]]
+        if is_enriched or database.kinds[genome] == database.kinds[mains[genome]]:
             measured[database.species_of_genome[genome]] = genome
     return measured
