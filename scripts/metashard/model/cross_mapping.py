@@ -134,7 +134,7 @@ def _plain_count(candidate: Candidate, groups: list[Group], sister: int) -> tupl
         candidate.total(evidence & ~close & clear) / max(candidate.total(evidence & ~close & secondary), 1), ceiling
     )
     counts = [count(chosen, rate + 1e-4, 0.3) for chosen in (close, near)]
-    is_idle = all(one.sigmas < SUSPICION_SIGMAS or one.excess < library.settings.min_fragments / 2 for one in counts)
+    is_idle = all(one.sigmas < SUSPICION_SIGMAS or one.excess < candidate.fragments_needed / 2 for one in counts)
     return (
         (counts[0], close & clear, 0)
         if is_idle and counts[0].observed < MAX_IDLE and not counts[0].is_significant
