@@ -154,7 +154,7 @@ def test_two_small_genomes_as_two_contigs(classify):
         return classify([[text_of(individual(name)) for name in names]], platform="contigs").called
 
     assert called("virus", "other_virus") == {"virus": "present", "other_virus": "present"}
-    assert set(called("hare", "mountain_hare").values()) == {"present"}  # too few fragments for the sister, as documented
+    assert set(called("hare", "mountain_hare").values()) == {"present"}  # too few fragments for both
 
 
 def test_max_divergence_of_the_run_and_of_a_reference(classify, tmp_path):
