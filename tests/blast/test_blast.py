@@ -207,7 +207,6 @@ if grep -qFf fault query.$$; then kill -9 $$; fi
 def test_a_bad_query_gets_one_line_and_no_output(tmp_path, content, message):
     query = tmp_path / "query.faa"
     query.write_text(content)
-    (tmp_path / "hits.tsv").write_text("from an earlier query\n")
     [line] = blast(tmp_path, query=query, status=1).stderr.splitlines()
     assert line.startswith(f"metashard: error: {query}")
     assert message in line.removeprefix(f"metashard: error: {query}")

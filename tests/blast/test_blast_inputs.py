@@ -148,19 +148,19 @@ def test_bad_settings_are_refused(changes, message):
         make_plan(blast_config(**changes))
 
 
-def test_every_input_and_option_is_in_the_receipt(tmp_path):
+def test_every_input_and_option_is_in_the_key(tmp_path):
     files = [tmp_path / name for name in ("query", "subject", "ids")]
     for file in files:
         file.write_text(">a\nMKV\n")
     base = {"query": files[0], "subject": files[1], "options": f"-seqidlist '{files[2]}'"}
     changes = [{}, {"evalue": 1}, {"columns": "qlen"}, {"columns": "sseqid qlen"}, {"program": "blastx"}, {"splits": 2}]
-    receipts = [make_plan(blast_config(**base, **change)).receipt for change in changes]
-    assert make_plan(blast_config(**base)).receipt == receipts[0]
+    keys = [make_plan(blast_config(**base, **change)).done for change in changes]
+    assert make_plan(blast_config(**base)).done == keys[0]
     for file in files:
         file.write_text(">a\nMKVL\n")
         os.utime(file, (0, 0))  # replaced by an older file
-        receipts.append(make_plan(blast_config(**base)).receipt)
-    assert len(set(receipts)) == len(receipts)
+        keys.append(make_plan(blast_config(**base)).done)
+    assert len(set(keys)) == len(keys)
 
 
 def test_without_blast_the_command_says_how_to_install_it(tmp_path):

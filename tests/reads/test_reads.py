@@ -195,6 +195,7 @@ def test_lanes_reach_the_stores_in_order_whatever_the_layout(tmp_path, chunks, t
         "pieces": 1201,
         "compared_bases": 180_070,
         "error_rate": 0.0001,
+        "has_qualities": False,
     }
     assert notes["digests"][str(pairs.second)] == file_digest(pairs.second)
 
