@@ -56,7 +56,7 @@ with tempfile.TemporaryDirectory() as name:
             split_sample,
             sample,
             [folder / "chunk"],
-            folder / "ledger",
+            folder / "names",
             "benchmark",
             Sketch(21, 8, 127),
             1,

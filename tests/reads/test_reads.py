@@ -46,13 +46,13 @@ def masked(bases):
 
 
 def split(folder, sample, chunks=1, threads=1):
-    """The reads as the stores hold them, and the ledger's notes."""
+    """The reads as the stores hold them, and the notes of the names' file."""
     paths = [folder / f"chunk{number}" for number in range(chunks)]
-    split_sample(sample, paths, folder / "ledger", "origin", Sketch(21, 8, 127), threads)
-    ledger, stores = Store(folder / "ledger", "ledger"), [Store(path, "chunk") for path in paths]
-    assert sum(map(len, stores)) == len(ledger)
-    batches = [unpack(stores[at % chunks][at // chunks], ledger[at]) for at in range(len(ledger))]
-    return [read for batch in batches for read in batch], ledger.notes
+    split_sample(sample, paths, folder / "names", "provenance", Sketch(21, 8, 127), threads)
+    names, stores = Store(folder / "names", "read names"), [Store(path, "chunk") for path in paths]
+    assert sum(map(len, stores)) == len(names)
+    batches = [unpack(stores[at % chunks][at // chunks], names[at]) for at in range(len(names))]
+    return [read for batch in batches for read in batch], names.notes
 
 
 @pytest.mark.parametrize("kind", ["gz", "bgzf", "bz2", "xz", "zst"])

@@ -13,7 +13,7 @@ from metashard.amplicon.profiler import Outcome, Profiler
 from metashard.amplicon.variants import COLUMNS, Variant
 from metashard.files import atomic, file_digest
 from metashard.io.entries import Sample
-from metashard.io.store import Block, Store, origin_of, write_store
+from metashard.io.store import Block, Store, provenance_of, write_store
 from metashard.io.tables import write_table
 from metashard.model.reads_table import SCHEMA
 from metashard.model.result import Profile
@@ -38,8 +38,8 @@ def store_amplicon_profile(profiler: Profiler, sample: Sample, files: Mapping[st
             for rows in _read_rows(profiler, outcome, map(blocks.read, range(len(blocks)))):
                 writer.write_batch(rows)
     write_table(files["variants"], COLUMNS, outcome.rows)
-    save_tracks(files["tracks"], origin_of(files["tracks"]), [])
-    with write_store(files["profile"], "profile", origin_of(files["profile"])) as store:
+    save_tracks(files["tracks"], provenance_of(files["tracks"]), [])
+    with write_store(files["profile"], "profile", provenance_of(files["profile"])) as store:
         store.notes = {
             "profile": asdict(outcome.profile),
             "inputs": digests,

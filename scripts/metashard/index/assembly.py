@@ -10,7 +10,7 @@ from metashard.index.catalog import choose_genomes, in_taxonomic_order
 from metashard.index.manifest import MANIFEST, Genome, Manifest
 from metashard.index.recipe import Recipe
 from metashard.index.shards import Interval, Packed, cut_intervals
-from metashard.io.store import Store, origin_of, write_store
+from metashard.io.store import Store, provenance_of, write_store
 from metashard.io.taxonomy import Taxonomy
 from metashard.paths import WORK
 from metashard.settings import Settings
@@ -45,18 +45,18 @@ def write_catalog(recipe: Recipe, settings: Settings, packed: list[Path], catalo
         genome.indexed = genome.key in indexed
     manifest = Manifest(recipe.key, settings.build, recipe.taxonomy_source, recipe.taxa, genomes)
     manifest.planned_bytes = recipe.planned_bytes
-    with write_store(catalog, "catalog", origin_of(catalog)) as store:
+    with write_store(catalog, "catalog", provenance_of(catalog)) as store:
         store.notes = {"manifest": manifest.to_json(), "shards": cut_intervals(new, recipe.shards, settings)}
 
 
 def shard_intervals(catalog: Path, shard: int) -> list[Interval]:
-    rows = Store(catalog, "catalog", origin_of(catalog)).notes["shards"][shard]
+    rows = Store(catalog, "catalog", provenance_of(catalog)).notes["shards"][shard]
     return [Interval(Packed(*genome), start, end) for genome, start, end in rows]
 
 
 def publish(catalog: Path, shards: list[Path], mask: Path, folder: Path, base: Path | None, base_key: str) -> None:
     """Until the manifest is replaced, the folder holds the old database or none."""
-    manifest = Manifest.from_json(Store(catalog, "catalog", origin_of(catalog)).notes["manifest"])
+    manifest = Manifest.from_json(Store(catalog, "catalog", provenance_of(catalog)).notes["manifest"])
     old = _base_manifest(base, base_key)
     reused = old.files if old else {}
     manifest.mask = f"masks/{manifest.build}.mask"

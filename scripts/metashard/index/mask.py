@@ -16,9 +16,9 @@ def united(sets: Iterable[I64]) -> I64:
     return keys[1:][keys[1:] != keys[:-1]]
 
 
-def write_keys(path: Path, origin: str, keys: I64) -> None:
+def write_keys(path: Path, provenance: str, keys: I64) -> None:
     index = index_of_keys(keys)
-    with write_store(path, "mask", origin) as store:
+    with write_store(path, "mask", provenance) as store:
         store.notes["bits"] = index.bits
         store.add({"directory": index.directory, "entries": index.entries})
 
@@ -33,5 +33,5 @@ def keys_of(mask: Index) -> I64:
     return buckets << KEY_BITS - mask.bits | remainders
 
 
-def unite_masks(masks: list[Store], path: Path, origin: str) -> None:
-    write_keys(path, origin, united(keys_of(read_mask(mask)) for mask in masks))
+def unite_masks(masks: list[Store], path: Path, provenance: str) -> None:
+    write_keys(path, provenance, united(keys_of(read_mask(mask)) for mask in masks))

@@ -46,12 +46,12 @@ class PackedGenome:
 
 
 def pack_batch(
-    references: list[Reference], settings: Settings, origin: str, packed: Path, repeats: Path, annotation: Path
+    references: list[Reference], settings: Settings, provenance: str, packed: Path, repeats: Path, annotation: Path
 ) -> None:
     """Write the sequence for the shards, the overpopulated keys, and the annotation that stays in the database."""
     genomes, first_blocks, overpopulated = [], [], []
-    with write_store(packed, "packed genomes", origin) as planes_file:
-        with write_store(annotation, "annotation", origin) as annotation_file:
+    with write_store(packed, "packed genomes", provenance) as planes_file:
+        with write_store(annotation, "annotation", provenance) as annotation_file:
             for number, reference in enumerate(references):
                 source = sources.describe_reference(reference)
                 genome = pack_genome(reference)
@@ -86,7 +86,7 @@ def pack_batch(
                 )
                 del genome, marks
         planes_file.notes = {"genomes": list(map(Genome.to_json, genomes)), "first_blocks": first_blocks}
-    write_keys(repeats, origin, united(overpopulated))
+    write_keys(repeats, provenance, united(overpopulated))
 
 
 def _without_unsure(planes: I64) -> I64:

@@ -61,7 +61,7 @@ def cut_intervals(genomes: list[Packed], shards: int, settings: Settings) -> lis
     return parts
 
 
-def build_shard(intervals: list[Interval], batches: Mapping[str, Store], k: int, path: Path, origin: str) -> None:
+def build_shard(intervals: list[Interval], batches: Mapping[str, Store], k: int, path: Path, provenance: str) -> None:
     sizes = [end - start + 2 * FLANK_WORDS for _, start, end in intervals]
     sequence = np.empty((sum(sizes) + 1, 2), np.int64)
     sequence[:] = FILLER_HIGH, FILLER_LOW  # swapped, so that a read's N does not match past a genome's end
@@ -87,7 +87,7 @@ def build_shard(intervals: list[Interval], batches: Mapping[str, Store], k: int,
         at += size
     (entries,) = sorted_entries(sequence, marks, k)
     with_filters(entries.table)
-    with write_store(path, "shard", origin) as store:
+    with write_store(path, "shard", provenance) as store:
         store.notes = {
             "bits": entries.table.bits,
             "largest_bucket": entries.largest_bucket,

@@ -2,7 +2,7 @@
 
     MAGIC | arrays | footer (JSON) | the footer's length, 8 bytes | the footer's XXH3, 8 bytes
 
-The footer holds the kind, the format version, the origin, and each array's place and checksums.
+The footer holds the kind, the format version, the provenance (as "origin"), and each array's place and checksums.
 """
 
 import json
@@ -41,7 +41,7 @@ def _segments(array: NDArray[Any]) -> list[NDArray[np.uint8]]:
     return [raw[start : start + _SEGMENT_BYTES] for start in range(0, len(raw), _SEGMENT_BYTES)]
 
 
-def origin_of(path: Path) -> str:
+def provenance_of(path: Path) -> str:
     """For a file whose name and folder hold the digests of its inputs."""
     return f"{path.parent.name}/{path.name}"
 
@@ -63,12 +63,12 @@ class StoreWriter:
 
 
 @contextmanager
-def write_store(path: Path, kind: str, origin: str) -> Iterator[StoreWriter]:
+def write_store(path: Path, kind: str, provenance: str) -> Iterator[StoreWriter]:
     with atomic(path) as partial, partial.open("wb") as file:
         file.write(MAGIC)
         writer = StoreWriter(file)
         yield writer
-        about = {"kind": kind, "format_version": FORMAT_VERSION, "origin": origin}
+        about = {"kind": kind, "format_version": FORMAT_VERSION, "origin": provenance}
         footer = json.dumps({**about, "notes": writer.notes, "blocks": writer.blocks}).encode()
         file.write(footer + _TRAILER.pack(len(footer), _checksum(footer)))
 
@@ -76,7 +76,9 @@ def write_store(path: Path, kind: str, origin: str) -> Iterator[StoreWriter]:
 class Store:
     """Reads a file's blocks, from any thread. Each array is flat, and followed by SLACK zero bytes."""
 
-    def __init__(self, path: Path, kind: str | None, origin: str | None = None, checksum: str | None = None) -> None:
+    def __init__(
+        self, path: Path, kind: str | None, provenance: str | None = None, checksum: str | None = None
+    ) -> None:
         self.path = path
         with path.open("rb") as file:
             size = os.fstat(file.fileno()).st_size
@@ -91,7 +93,7 @@ class Store:
         self.checksum = f"{expected:016x}"
         if about["format_version"] > FORMAT_VERSION:
             raise MetashardError(f"{path}: written by a newer metashard; upgrade to read it")
-        if kind not in (None, about["kind"]) or origin not in (None, about["origin"]):
+        if kind not in (None, about["kind"]) or provenance not in (None, about["origin"]):
             raise DamagedFileError(path, f"not the {kind} that belongs here: it comes from other inputs")
         if checksum not in (None, self.checksum):
             raise DamagedFileError(path, f"the {kind} of another database")

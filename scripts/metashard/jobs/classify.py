@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 from metashard.classify.parts import no_hits, shards_of_part
 from metashard.io.entries import Sample
-from metashard.io.store import Block, Store, origin_of, write_store
+from metashard.io.store import Block, Store, provenance_of, write_store
 from metashard.jobs.common import DatabaseVersion, failure_stored_in, stored
 from metashard.screen.selection import Selection
 from metashard.settings import Settings
@@ -27,7 +27,7 @@ def split(
     from metashard.reads.split import split_sample
     from metashard.screen.sample import ScreenedReads, screen
 
-    split_sample(sample, chunks, names, origin_of(names), settings.sketch, threads)
+    split_sample(sample, chunks, names, provenance_of(names), settings.sketch, threads)
     reads = ScreenedReads.stored(sample, stored(names), [Store(chunk, "chunk") for chunk in chunks], declared)
     screen(database.opened, [reads], settings, threads)[0].save(selection)
 
@@ -104,7 +104,7 @@ def small_samples(
         for at, sample in enumerate(samples):
             with failure_stored_in(names[at], selections[at], hits[at]):
                 chunk = Path(scratch, f"{at}.chunk")
-                split_sample(sample, [chunk], names[at], origin_of(names[at]), settings.sketch, threads)
+                split_sample(sample, [chunk], names[at], provenance_of(names[at]), settings.sketch, threads)
                 readable[at] = ScreenedReads.stored(sample, stored(names[at]), [Store(chunk, "chunk")], declared[at])
         chosen = dict(zip(readable, screen(opened, list(readable.values()), settings, threads)))
         for at, selection in chosen.items():
@@ -114,6 +114,6 @@ def small_samples(
 
 
 def _write_table(path: Path, blocks: int, block_at: Callable[[int], Block], threads: int) -> None:
-    with write_store(path, "hit table", origin_of(path)) as table:
+    with write_store(path, "hit table", provenance_of(path)) as table:
         for block in ordered_map(block_at, range(blocks), threads):
             table.add(block)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from metashard.errors import DamagedFileError, MetashardError, describe
-from metashard.io.store import Store, origin_of, write_store
+from metashard.io.store import Store, provenance_of, write_store
 
 if TYPE_CHECKING:
     from metashard.index.database import OpenDatabase
@@ -38,13 +38,13 @@ def failure_stored_in(*outputs: Path) -> Iterator[None]:
         raise
     except (MetashardError, PermissionError) as error:
         for path in outputs:
-            with write_store(path, "failure", origin_of(path)) as store:
+            with write_store(path, "failure", provenance_of(path)) as store:
                 store.notes["failure"] = describe(error)
 
 
 def stored(path: Path) -> Store:
     """An intermediate. If it stands for a bad sample, that sample's error is raised."""
-    store = Store(path, None, origin_of(path))
+    store = Store(path, None, provenance_of(path))
     if "failure" in store.notes:
         raise MetashardError(store.notes["failure"])
     return store

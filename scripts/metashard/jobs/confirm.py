@@ -7,7 +7,7 @@ from metashard.blast.database import Database, load_database
 from metashard.confirm.opinion import second_opinion
 from metashard.confirm.subjects import index_shard
 from metashard.io.entries import Sample
-from metashard.io.store import origin_of, write_store
+from metashard.io.store import provenance_of, write_store
 from metashard.jobs.common import DatabaseVersion, profile_files, stored
 from metashard.model.result import Profile
 from metashard.results.manifest import check_input
@@ -33,5 +33,5 @@ def confirm(
         config["confirm_reads"],
         threads,
     )
-    with write_store(opinion, "opinion", origin_of(opinion)) as store:
+    with write_store(opinion, "opinion", provenance_of(opinion)) as store:
         store.notes["checks"] = list(map(vars, checks))

@@ -17,7 +17,7 @@ from metashard.exports.bedgraph import write_bedgraphs
 from metashard.files import file_digest, link_or_copy, to_json, write_json, write_text
 from metashard.index.database import OpenDatabase
 from metashard.io.faults import check_each
-from metashard.io.store import origin_of, write_store
+from metashard.io.store import provenance_of, write_store
 from metashard.io.tables import write_table
 from metashard.jobs.common import DatabaseVersion, profile_files, stored
 from metashard.model.result import BlastCheck, Profile
@@ -53,7 +53,7 @@ def summarise(
         write_run_formats(results, judged, opened.taxonomy, samples)
         if config["confirm"]:
             write_table(results / layout.CONFIRM, tables.CONFIRM_COLUMNS, tables.confirm_rows(judged))
-    with write_store(verdicts, "verdicts", origin_of(verdicts)) as store:
+    with write_store(verdicts, "verdicts", provenance_of(verdicts)) as store:
         store.notes["letterhead"] = asdict(reporting.letterhead)
         store.notes["profiles"] = [path.parent.name for path in profiles]  # a block for each
         for profile in judged:
@@ -73,7 +73,7 @@ def samples(database: DatabaseVersion, draft: Path, verdicts: Path, profiles: li
             if not files[key].exists() or file_digest(files[key]) != notes[f"{key}_digest"]:
                 raise DamagedFileError(path, f"its {files[key].name} is missing or damaged")
         fields, verdict = json.loads(judged[judged.notes["profiles"].index(path.parent.name)]["json"].tobytes())
-        profile, tracks = Profile.from_json(fields), load_tracks(files["tracks"], origin_of(files["tracks"]))
+        profile, tracks = Profile.from_json(fields), load_tracks(files["tracks"], provenance_of(files["tracks"]))
         sample, verdict = by_name[profile.sample], SampleVerdict.from_json(verdict)
         with _publishing(Path(config["results"]), draft, listing, inputs=notes["inputs"]) as results:
             folder = layout.sample_folder(results, sample.name)

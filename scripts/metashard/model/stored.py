@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 from metashard.files import atomic, file_digest
 from metashard.index.database import OpenDatabase
 from metashard.io.entries import Sample
-from metashard.io.store import Store, origin_of, write_store
+from metashard.io.store import Store, provenance_of, write_store
 from metashard.model.estimate import estimate
 from metashard.model.merged import MergedHits
 from metashard.model.reads_table import SCHEMA
@@ -58,8 +58,8 @@ def profile_stored_hits(
 
         profile, tracks = estimate(hits, database, sample, settings, write)
         write(None)
-    save_tracks(files["tracks"], origin_of(files["tracks"]), tracks)
-    with write_store(files["profile"], "profile", origin_of(files["profile"])) as store:
+    save_tracks(files["tracks"], provenance_of(files["tracks"]), tracks)
+    with write_store(files["profile"], "profile", provenance_of(files["profile"])) as store:
         store.notes = {
             "profile": asdict(profile),
             "inputs": names.notes["digests"],

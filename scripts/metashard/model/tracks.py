@@ -18,13 +18,13 @@ class Track:
     depth: NDArray[np.float32]  # bases of reads in each bin, over bin_width; at most 2**17 bins
 
 
-def save_tracks(path: Path, origin: str, tracks: list[Track]) -> None:
-    with write_store(path, "depth tracks", origin) as store:
+def save_tracks(path: Path, provenance: str, tracks: list[Track]) -> None:
+    with write_store(path, "depth tracks", provenance) as store:
         store.notes["tracks"] = [(track.genome, track.bin_width) for track in tracks]
         for track in tracks:
             store.add({"depth": track.depth})
 
 
-def load_tracks(path: Path, origin: str | None = None) -> list[Track]:
-    store = Store(path, "depth tracks", origin)
+def load_tracks(path: Path, provenance: str | None = None) -> list[Track]:
+    store = Store(path, "depth tracks", provenance)
     return [Track(genome, width, store[at]["depth"]) for at, (genome, width) in enumerate(store.notes["tracks"])]

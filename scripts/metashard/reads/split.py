@@ -1,4 +1,4 @@
-"""Reads a sample once: its pieces are dealt to the chunks batch by batch, and its names go to the ledger."""
+"""Reads a sample once: its pieces are dealt to the chunks batch by batch, and its names go to a file of their own."""
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -75,19 +75,23 @@ def sample_batches(sample: Sample, scratch: Path, threads: int) -> Iterator[Read
         yield from lane_batches(lane, sample.platform, scratch, threads)
 
 
-def split_sample(sample: Sample, chunks: list[Path], ledger: Path, origin: str, sketch: Sketch, threads: int) -> None:
+def split_sample(
+    sample: Sample, chunks: list[Path], names: Path, provenance: str, sketch: Sketch, threads: int
+) -> None:
     counter = ReadCounter(sample.platform)
     with ExitStack() as stack:
         pool = stack.enter_context(ThreadPoolExecutor(1))
         digests = {str(path): pool.submit(file_digest, path) for path in sample_files(sample)}
         stack.callback(pool.shutdown, cancel_futures=True)
-        ledger_file = stack.enter_context(write_store(ledger, "ledger", origin))
-        files = [stack.enter_context(write_store(path, "chunk", f"{origin}/{at}")) for at, path in enumerate(chunks)]
-        for number, batch in enumerate(sample_batches(sample, ledger.parent, threads)):
+        names_file = stack.enter_context(write_store(names, "read names", provenance))
+        files = [
+            stack.enter_context(write_store(path, "chunk", f"{provenance}/{at}")) for at, path in enumerate(chunks)
+        ]
+        for number, batch in enumerate(sample_batches(sample, names.parent, threads)):
             files[number % len(files)].add(with_features(batch.pieces, sketch))
-            ledger_file.add(batch.reads)
+            names_file.add(batch.reads)
             counter.add(batch)
-        ledger_file.notes = {
+        names_file.notes = {
             "totals": asdict(counter.totals()),
             "digests": {path: digest.result() for path, digest in digests.items()},
         }

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metashard.bits.layout import F64, I64
-from metashard.io.store import Store, origin_of, write_store
+from metashard.io.store import Store, provenance_of, write_store
 from metashard.settings import Settings
 
 
@@ -50,9 +50,9 @@ class Selection:
         return int(others[order[len(others) // 2]]) if len(others) else None
 
     def save(self, path: Path) -> None:
-        with write_store(path, "selection", origin_of(path)) as store:
+        with write_store(path, "selection", provenance_of(path)) as store:
             store.add(vars(self))
 
     @classmethod
     def load(cls, path: Path) -> "Selection":
-        return cls(**Store(path, "selection", origin_of(path))[0])
+        return cls(**Store(path, "selection", provenance_of(path))[0])
