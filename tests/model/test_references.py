@@ -98,3 +98,15 @@ def test_short_fragments_do_not_lower_a_share(tmp_path, rng):
     reads += [text_of(other[at : at + 200]) for at in rng.integers(199_000, size=2000)]
     found = present(opened(tmp_path, [(ONE, [one]), (OTHER, [other])]), reads)
     assert found["G one"]["genome_share"] == pytest.approx(0.5, abs=0.02)
+
+
+def test_distant_repeats_make_no_twin_of_a_trace(tmp_path, rng):
+    """Cattle's repeats, missing from its assembly, match pig and horse about as badly. The two also share a gene."""
+    repeats, gene = dna(rng, 50_000), dna(rng, 600)
+    own = {name: dna(rng, 300_000) for name in ("cattle", "pig", "horse")}
+    rows = [(LINEAGES["cattle"], [own["cattle"]])] + [
+        (LINEAGES[name], [np.concatenate([own[name], gene, mutated(rng, repeats, 0.09)])]) for name in ("pig", "horse")
+    ]
+    parts = [(own["cattle"], 3000), (own["pig"], 20), (gene, 1), (repeats, 100)]
+    sample = joined(*(pairs_of(rng, genome, count) for genome, count in parts))
+    assert set(present(opened(tmp_path, rows), *sample)) == {"Bos taurus", "Sus scrofa"}

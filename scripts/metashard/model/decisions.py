@@ -272,10 +272,14 @@ def _twin_group(candidate: Candidate, ownership: Ownership) -> int | None:
     own = candidate.weights * ownership.share[candidate.fragments] * candidate.is_evidence
     for number in np.unique(candidate.rivals[(candidate.rivals >= 0) & candidate.is_near]).tolist():
         group, shared = ownership.groups[number], candidate.rivals == number
-        if not group.is_member or own[shared].sum() < MIN_TWIN_OVERLAP * group.size:
+        if not group.is_member:
             continue
         member = group.distances.member
-        mass = own * shared * member[np.minimum(candidate.rival_mismatches, len(member) - 1)]
+        counts = np.minimum(candidate.rival_mismatches, len(member) - 1)
+        # Only a member's fragments count: a trace also leads on distant repeats, which match every species.
+        if (own * shared * group.distances.own(False)[counts]).sum() < MIN_TWIN_OVERLAP * group.size:
+            continue
+        mass = own * shared * member[counts]
         draws = mass / candidate.weight(shared)
         wins, losses = draws[candidate.mismatches > candidate.rival_mismatches].sum(), draws[candidate.leads].sum()
         margin = parameters.TWIN_SIGMAS * math.sqrt(wins + losses)
