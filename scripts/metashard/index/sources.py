@@ -11,10 +11,6 @@ from metashard.io.entries import Reference, ReferenceFile
 from metashard.io.sorted_fasta import read_range
 
 
-def files_of(reference: Reference) -> list[Path]:
-    return [part.path for part in _parts(reference)]
-
-
 def stamp_of(files: list[Path]) -> str:
     return key_of(list(map(stamp, files)))
 

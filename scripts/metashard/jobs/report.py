@@ -24,8 +24,9 @@ from metashard.model.result import BlastCheck, Profile
 from metashard.model.tracks import load_tracks
 from metashard.report import RunFacts
 from metashard.report.letterhead import Letterhead
+from metashard.report.sample import draw_sample
 from metashard.results import layout, manifest, tables
-from metashard.results.reporting import Reporting, draw_sample_page, write_batch
+from metashard.results.reporting import Reporting, write_batch
 from metashard.settings import Settings
 from metashard.verdict.records import SampleVerdict
 
@@ -84,7 +85,7 @@ def samples(database: DatabaseVersion, draft: Path, verdicts: Path, profiles: li
             write_bedgraphs(folder / layout.DEPTH, profile, tracks, opened.contigs)
             if config["kraken_reads"]:
                 write_kraken_reads(files["reads"], folder / layout.KRAKEN_READS, profile)
-            page = draw_sample_page(sample, profile, verdict, tracks, opened.contigs, facts, letterhead)
+            page = draw_sample(sample, profile, verdict, tracks, opened.contigs, facts, letterhead)
             write_text(folder / layout.PAGE, page)
 
 

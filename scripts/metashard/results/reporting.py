@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from metashard.errors import MetashardError
 from metashard.files import file_digest, key_of, write_text
@@ -17,12 +17,8 @@ from metashard.model.result import Profile
 from metashard.report import RunFacts
 from metashard.report.letterhead import Letterhead, logo_files, read_letterhead
 from metashard.verdict.calibration import assay_of, read_calibration
-from metashard.verdict.records import BatchVerdict, Criteria, Factor, SampleVerdict
+from metashard.verdict.records import BatchVerdict, Criteria, Factor
 from metashard.verdict.taxa import Taxa, resolve_declared
-
-if TYPE_CHECKING:
-    from metashard.index.database import Contigs
-    from metashard.model.tracks import Track
 
 VERDICTS, CALIBRATION = "verdicts.json", "calibration.tsv"
 _ALWAYS = ("abundance.tsv", "summary.tsv", "declarations.tsv", VERDICTS, "report.html")
@@ -99,20 +95,6 @@ def write_batch(
     if reporting.has_calibrators:
         write_text(results / "validation.html", draw_validation(batch, facts, reporting.letterhead))
     return batch
-
-
-def draw_sample_page(
-    sample: Sample,
-    profile: Profile,
-    verdict: SampleVerdict,
-    tracks: list[Track],
-    contigs_of: Callable[[int], Contigs],
-    facts: RunFacts,
-    letterhead: Letterhead,
-) -> str:
-    from metashard.report.sample import draw_sample
-
-    return draw_sample(sample, profile, verdict, tracks, contigs_of, facts, letterhead)
 
 
 def stored_verdicts(results: Path, record: Mapping[str, Any]) -> BatchVerdict:
