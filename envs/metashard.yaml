@@ -19,6 +19,7 @@ dependencies:
   - scipy >=1.15
   - tenacity >=8.2
   - tqdm >=4.66
+  - xlsxwriter >=3.2
   - pip:
       - pysam>=0.22
       - snakemake>=9.27,<10
