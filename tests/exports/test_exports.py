@@ -120,11 +120,49 @@ def test_dna_shares_account_for_each_whole_sample(tmp_path):
     by_hits = replace(SAUSAGE, sample="hits", method="hits")  # it has shares of reads alone
     table = rows(write_results(tmp_path, [replace(SAUSAGE, findings=findings), by_hits]) / "dna_shares.tsv")
     assert [(name, *shares) for _, name, _, _, *shares in table[1:]] == [
+        ("relative of Equus caballus", "0.125", "0"),
         (pig.name, "0", "0.225"),
         (cattle.name, "0.5", "0.675"),
-        ("relative of Equus caballus", "0.125", "0"),
         ("unknown", "0.375", "0.1"),
     ]
+
+
+def test_a_source_has_one_row_whatever_its_status(tmp_path):
+    present = profile("a", 100, {9913: 90}, (9913, "present", 90, 1.0))
+    border = profile("b", 100, {9913: 70}, (9913, "ambiguous", 70, 1.0))
+    assert [row[:2] + row[4:] for row in rows(write_results(tmp_path, [present, border]) / "matrix.tsv")[1:]] == [
+        ["9913", "Bos taurus", "90", "70"]
+    ]
+
+
+@pytest.mark.parametrize("taxid", [9913, 9903], ids=["at its species", "at its genus"])
+def test_a_relative_is_counted_in_every_format(tmp_path, taxid):
+    sample = profile("x", 1000, {9823: 600}, (9823, "present", 600, 1.0), (taxid, "relative", 200, None))
+    sample.findings[1].members = [9913]
+    write_results(tmp_path, [sample])
+    for name, count in {"matrix": "200", "dna_shares": "0.2", "genome_shares": ""}.items():
+        (row,) = (row for row in rows(tmp_path / f"{name}.tsv") if row[1] == "relative of Bos taurus")
+        assert (row[0], row[4]) == ("9903", count)
+    assert [(row[1], row[4]) for row in rows(tmp_path / "genus_matrix.tsv")[1:]] == [("Sus", "600"), ("Bos", "200")]
+    biom = json.loads((tmp_path / "matrix.biom").read_text())
+    assert (biom["rows"][1]["id"], biom["data"][1]) == ("9903:relative_of_Bos_taurus", [1, 0, 200])
+    kraken = {row[4]: row[1] for row in rows(tmp_path / "x/kraken.report")}
+    assert (kraken["0"], kraken["9903"], "9913" in kraken) == ("200", "200", False)
+    assert rows(tmp_path / "x/bracken.tsv")[2][:6] == ["Bos", "9903", "G", "0", "200", "200"]
+    krona = {row[-1]: row[0] for row in rows(tmp_path / "x/krona.txt")}
+    assert krona == {"unassigned": "200", "Sus scrofa": "600", "relative of Bos taurus": "200"}
+    cami = {row[0]: row[4] for row in rows(tmp_path / "x/cami.profile")[4:]}
+    assert (cami["9903"], cami["9823"], "9913" in cami) == ("25.000000", "75.000000", False)
+    write_results(tmp_path, [replace(sample, shared_clade=9822)])
+    assert rows(tmp_path / "x/cami.profile")[-1][::4] == ["9823", "100.000000"]
+
+
+def test_a_group_keeps_its_name_and_names_its_genera(tmp_path):
+    sample = profile("x", 100, {40674: 90}, (40674, "ambiguous", 90, 1.0))
+    sample.findings[0] = replace(sample.findings[0], name="Bos taurus or Sus scrofa", members=[9913, 9823])
+    write_results(tmp_path, [sample])
+    assert rows(tmp_path / "matrix.tsv")[1][:2] == ["40674", "Bos taurus or Sus scrofa"]
+    assert rows(tmp_path / "genus_matrix.tsv")[1][:2] == ["40674", "Bos or Sus"]
 
 
 def test_the_dumps_can_be_loaded_again(results):

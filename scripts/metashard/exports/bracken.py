@@ -21,11 +21,15 @@ COLUMNS = (
 
 
 def write_bracken(path: Path, profile: Profile, taxonomy: Taxonomy) -> None:
-    estimates = estimated_reads(profile)
+    """Its readers take a taxid for a row's key, so the sources of one taxon share a row, under that taxon's name."""
+    estimates: Counter[int] = Counter()
+    for row, reads in estimated_reads(profile, taxonomy).items():
+        estimates[row.taxid] += reads
     # One row may lie within another's clade; a read counts for the nearest.
     own_reads: Counter[int] = Counter()
     for taxid, reads in profile.direct_reads.items():
-        if rows_above := [above for above in taxonomy.lineage(taxid) if above in estimates]:
+        rows_above = [above for above in taxonomy.lineage(taxid) if above in estimates]
+        if rows_above:
             own_reads[rows_above[-1]] += reads
     total = estimates.total()
     rows = []

@@ -5,18 +5,18 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
+from metashard.exports.counts import row_of, sources_of
 from metashard.exports.ranks import MAIN_RANKS, main_lineage
 from metashard.files import key_of, write_text
-from metashard.model.result import COUNTED, Profile
+from metashard.model.result import COUNTED, Profile, dna_share_of
 from metashard.taxonomy.tree import Taxonomy
 
 
 def write_cami(path: Path, profile: Profile, taxonomy: Taxonomy) -> None:
     shares = defaultdict(list)  # by the path from the top rank down to a taxon
-    counted = [(row.taxid, row.genome_share) for row in profile.findings if row.status in COUNTED and row.genome_share]
-    # The shares of each marker add up to 1.
-    total = max(math.fsum(share for _, share in counted), 1) if len(profile.markers) > 1 else 1
-    for own, share in counted:
+    copies = _copies(profile, taxonomy)
+    total = max(math.fsum(share for _, share in copies), 1)  # the members of each marker add up to 1
+    for own, share in copies:
         lineage = main_lineage(own, taxonomy)
         for depth, taxid in enumerate(lineage, 1):
             if taxid:
@@ -34,6 +34,20 @@ def write_cami(path: Path, profile: Profile, taxonomy: Taxonomy) -> None:
         names = "|".join(taxonomy[taxid].name.replace("|", " ") if taxid else "" for taxid in above)
         lines.append(f"{above[-1]}\t{MAIN_RANKS[len(above) - 1]}\t{taxids}\t{names}\t{percentages[above]:.6f}")
     write_text(path, "\n".join(lines) + "\n")
+
+
+def _copies(profile: Profile, taxonomy: Taxonomy) -> list[tuple[int, float]]:
+    """By taxid, as `genome_share`. A relative's genome size is unknown, so it is taken to be the members' mean."""
+    members = [row for row in sources_of(profile) if row.status in COUNTED and row.genome_share]
+    copies = [(row.taxid, row.genome_share or 0) for row in members]
+    relatives = [
+        (row_of(row, taxonomy).taxid, dna_share_of(row, profile))
+        for row in sources_of(profile)
+        if row.status == "relative" and row.members and profile.shared_clade in taxonomy.lineage(row.taxid)
+    ]
+    dna = math.fsum(dna_share_of(row, profile) for row in members) or math.fsum(share for _, share in relatives)
+    per_dna = (math.fsum(share for _, share in copies) or 1) / (dna or 1)
+    return copies + [(taxid, share * per_dna) for taxid, share in relatives]
 
 
 def sample_id(name: str) -> str:

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from metashard.exports.counts import reads_without_host
+from metashard.exports.counts import reads_of_relatives, reads_without_host
 from metashard.exports.ranks import rank_code
 from metashard.files import atomic, write_text
 from metashard.model.result import Profile
@@ -12,8 +12,11 @@ from metashard.taxonomy.tree import ROOT, Taxonomy
 
 def write_kraken_report(path: Path, profile: Profile, taxonomy: Taxonomy) -> None:
     total = reads_without_host(profile)
+    direct_reads = Counter(profile.direct_reads)
+    for row, reads in reads_of_relatives(profile, taxonomy).items():
+        direct_reads[row.taxid] += reads
     clade_reads: Counter[int] = Counter()
-    for taxid, reads in profile.direct_reads.items():
+    for taxid, reads in direct_reads.items():
         for above in taxonomy.lineage(taxid):
             clade_reads[above] += reads
     children = defaultdict(list)
@@ -31,9 +34,7 @@ def write_kraken_report(path: Path, profile: Profile, taxonomy: Taxonomy) -> Non
     while pending:
         taxid, depth = pending.pop()
         name = "  " * depth + taxonomy[taxid].name
-        lines.append(
-            line(clade_reads[taxid], profile.direct_reads.get(taxid, 0), rank_code(taxid, taxonomy), taxid, name)
-        )
+        lines.append(line(clade_reads[taxid], direct_reads[taxid], rank_code(taxid, taxonomy), taxid, name))
         pending += [(child, depth + 1) for child in reversed(children[taxid])]
     write_text(path, "".join(lines))
 

@@ -2,52 +2,44 @@
 
 import json
 import math
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from metashard.entries import Sample
-from metashard.exports.counts import estimated_reads
+from metashard.exports.counts import Row, estimated_reads, genus_row_of, shares_by_row
 from metashard.exports.ranks import prefixed_lineage
 from metashard.files import write_text
-from metashard.model.result import COUNTED, Profile, dna_share_of, in_table_order
+from metashard.model.result import COUNTED, Finding, Profile, dna_share_of, in_table_order
 from metashard.tables.text import write_table
 from metashard.taxonomy.tree import Taxonomy
 
 
 def write_matrix(path: Path, profiles: list[Profile], taxonomy: Taxonomy) -> None:
-    _write_by_taxon(path, profiles, [estimated_reads(profile) for profile in profiles], taxonomy)
+    columns = [estimated_reads(profile, taxonomy) for profile in profiles]
+    write_table(path, _heading(profiles), _lines(columns, taxonomy))
 
 
 def write_genus_matrix(path: Path, profiles: list[Profile], taxonomy: Taxonomy) -> None:
-    """A finding above the genus keeps its taxon. An amplicon's relative counts too: its taxon holds it."""
-    columns: list[dict[int, int]] = [defaultdict(int) for _ in profiles]
-    for column, profile in zip(columns, profiles):
-        for row in profile.findings:
-            if row.reads and (row.status in COUNTED or (row.status, profile.library) == ("relative", "amplicon")):
-                column[taxonomy.at_rank(row.taxid, "genus") or row.taxid] += row.reads
-    _write_by_taxon(path, profiles, columns, taxonomy)
+    columns = [estimated_reads(profile, taxonomy, genus_row_of) for profile in profiles]
+    write_table(path, _heading(profiles), _lines(columns, taxonomy))
 
 
 def write_share_matrix(path: Path, profiles: list[Profile], taxonomy: Taxonomy) -> None:
-    _write_by_taxon(path, profiles, [_genome_shares(profile) for profile in profiles], taxonomy)
+    """A cell is empty for a source that has no share, such as a relative."""
+
+    def share_of(finding: Finding) -> float:
+        return math.nan if finding.genome_share is None else finding.genome_share
+
+    columns = [shares_by_row(profile, taxonomy, share_of) for profile in profiles]
+    write_table(path, _heading(profiles), _lines(columns, taxonomy))
 
 
 def write_dna_shares(path: Path, profiles: list[Profile], taxonomy: Taxonomy) -> None:
-    """Each column sums to 1. Relatives follow the findings, and the last row holds the rest."""
-
-    def rows(statuses: tuple[str, ...], prefix: str) -> Iterator[list[object]]:
-        columns: list[dict[int, float]] = [defaultdict(float) for _ in profiles]
-        for column, profile in zip(columns, profiles):
-            for finding in profile.findings:
-                if finding.status in statuses and (share := dna_share_of(finding, profile)):
-                    column[finding.taxid] += share
-        return _rows_by_taxon(columns, taxonomy, prefix)
-
-    shown = *COUNTED, "relative"
-    named = (math.fsum(dna_share_of(row, one) for row in one.findings if row.status in shown) for one in profiles)
-    rest = [0, "unknown", "no rank", "", *(max(round(1 - share, 12), 0.0) for share in named)]
-    write_table(path, _heading(profiles), [*rows(COUNTED, ""), *rows(("relative",), "relative of "), rest])
+    """The last row holds the rest, so that each column sums to 1."""
+    columns = [shares_by_row(profile, taxonomy, partial(dna_share_of, profile=profile)) for profile in profiles]
+    rests = [max(round(1 - math.fsum(column.values()), 12), 0.0) for column in columns]
+    write_table(path, _heading(profiles), [*_lines(columns, taxonomy), [0, "unknown", "no rank", "", *rests]])
 
 
 def write_assembly_reads(path: Path, profiles: list[Profile]) -> None:
@@ -63,10 +55,10 @@ def write_assembly_reads(path: Path, profiles: list[Profile]) -> None:
 
 
 def write_biom(path: Path, profiles: list[Profile], taxonomy: Taxonomy, samples: Sequence[Sample]) -> None:
-    columns = [estimated_reads(profile) for profile in profiles]
-    taxids = _taxids(columns, taxonomy)
+    columns = [estimated_reads(profile, taxonomy) for profile in profiles]
+    rows = _rows(columns, taxonomy)
     metadata = {sample.name: _sheet_cells(sample) for sample in samples}
-    row_of = {taxid: row for row, taxid in enumerate(taxids)}
+    numbers = {row: number for number, row in enumerate(rows)}
     table = {
         "id": None,
         "format": "Biological Observation Matrix 1.0.0",
@@ -76,12 +68,13 @@ def write_biom(path: Path, profiles: list[Profile], taxonomy: Taxonomy, samples:
         "date": "1970-01-01T00:00:00",  # required, but a real one would make equal results differ
         "matrix_type": "sparse",
         "matrix_element_type": "int",
-        "shape": [len(taxids), len(profiles)],
-        "rows": [{"id": str(taxid), "metadata": {"taxonomy": prefixed_lineage(taxid, taxonomy)}} for taxid in taxids],
+        "shape": [len(rows), len(profiles)],
+        "rows": [
+            {"id": _biom_id(row, taxonomy), "metadata": {"taxonomy": prefixed_lineage(row.taxid, taxonomy)}}
+            for row in rows
+        ],
         "columns": [{"id": profile.sample, "metadata": metadata.get(profile.sample)} for profile in profiles],
-        "data": sorted(
-            [row_of[taxid], column, reads[taxid]] for column, reads in enumerate(columns) for taxid in reads
-        ),
+        "data": sorted([numbers[row], column, reads[row]] for column, reads in enumerate(columns) for row in reads),
     }
     write_text(path, json.dumps(table) + "\n")
 
@@ -90,32 +83,21 @@ def _sheet_cells(sample: Sample) -> dict[str, str]:
     return {"platform": sample.platform, "library": sample.library, "role": sample.role} | sample.extra
 
 
-def _genome_shares(profile: Profile) -> dict[int, float]:
-    """NaN for a taxon that is present but has no share."""
-    parts = defaultdict(list)
-    for finding in profile.findings:
-        if finding.status in COUNTED:
-            parts[finding.taxid].append(math.nan if finding.genome_share is None else finding.genome_share)
-    return {taxid: math.fsum(shares) for taxid, shares in parts.items()}
-
-
-def _write_by_taxon(
-    path: Path, profiles: list[Profile], columns: Sequence[Mapping[int, float]], taxonomy: Taxonomy
-) -> None:
-    write_table(path, _heading(profiles), _rows_by_taxon(columns, taxonomy))
-
-
 def _heading(profiles: list[Profile]) -> list[str]:
     return ["taxid", "name", "rank", "lineage", *(profile.sample for profile in profiles)]
 
 
-def _rows_by_taxon(
-    columns: Sequence[Mapping[int, float]], taxonomy: Taxonomy, prefix: str = ""
-) -> Iterator[list[object]]:
-    for taxid in _taxids(columns, taxonomy):
-        taxon, lineage = taxonomy[taxid], ";".join(prefixed_lineage(taxid, taxonomy))
-        yield [taxid, prefix + taxon.name, taxon.rank, lineage, *(column.get(taxid, 0) for column in columns)]
+def _lines(columns: Sequence[Mapping[Row, float]], taxonomy: Taxonomy) -> Iterator[list[object]]:
+    for row in _rows(columns, taxonomy):
+        lineage = ";".join(prefixed_lineage(row.taxid, taxonomy))
+        yield [*row, taxonomy[row.taxid].rank, lineage, *(column.get(row, 0) for column in columns)]
 
 
-def _taxids(columns: Sequence[Mapping[int, float]], taxonomy: Taxonomy) -> list[int]:
-    return sorted({taxid for column in columns for taxid in column}, key=taxonomy.lineage)
+def _rows(columns: Sequence[Mapping[Row, float]], taxonomy: Taxonomy) -> list[Row]:
+    rows = {row for column in columns for row in column}
+    return sorted(rows, key=lambda row: (taxonomy.lineage(row.taxid), row.name))
+
+
+def _biom_id(row: Row, taxonomy: Taxonomy) -> str:
+    """A taxon may have several groups and relatives."""
+    return str(row.taxid) if row.name == taxonomy[row.taxid].name else f"{row.taxid}:{row.name.replace(' ', '_')}"

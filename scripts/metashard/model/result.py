@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from metashard.errors import MetashardError
+from metashard.taxonomy.tree import ROOT
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 COUNTED = ("present", "ambiguous")  # the statuses that `genome_share` is shared among
+_NAMES_IN_GROUP = 4
 
 
 @dataclass
@@ -91,6 +93,13 @@ class Marker:
     findings: list[MarkerFinding] = field(default_factory=list)
 
 
+def group_name(names: list[str]) -> str:
+    """Of a row that may be any of these taxa."""
+    if len(names) > _NAMES_IN_GROUP:
+        names = [*names[: _NAMES_IN_GROUP - 1], f"{len(names) - _NAMES_IN_GROUP + 1} others"]
+    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} or {names[-1]}"
+
+
 def in_table_order(findings: list[Finding]) -> list[Finding]:
     later = {"relative": 1, "not_excluded": 2, "not_detected": 3, "rejected": 4}
     return sorted(findings, key=lambda row: (later.get(row.status, 0), -(row.genome_share or 0), -row.reads, row.taxid))
@@ -133,6 +142,7 @@ class Profile:
     markers: list[Marker] = field(default_factory=list)
     read_fates: dict[str, int] = field(default_factory=dict)  # of amplicons; they add up to `reads`
     variant_reads: list[list[Any]] = field(default_factory=list)  # id, reads, taxid or 0, sequence
+    shared_clade: int = ROOT  # the taxid of `share_within`, since version 4
 
     def dna_bound(self, species: Iterable[int]) -> float | None:
         """The most `dna_share` that these species may have together: their own, and every row that could be them."""
