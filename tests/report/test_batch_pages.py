@@ -32,7 +32,7 @@ def test_the_run_page_shows_failures_blanks_warnings_and_verdicts():
     declared = {"meat #1": [Declared("Bos taurus")], "cal": [Declared("9913", 0.5, True)]}
     page = overview([meat, calibrator, blank], {"broken": "a.fq, record 7: cut short"}, declared)
     assert "3 of 4 samples analysed" in text_of(page, "verdict")
-    assert "broken Not valid a.fq, record 7: cut short" in text_of(page, "failed")
+    assert "broken Not analysed a.fq, record 7: cut short" in text_of(page, "causes")
     assert "water Blank Not clean The blank holds DNA of Sus scrofa." in text_of(page, "controls")
     assert "few reads meat #1" in text_of(page, "warnings")
     assert "Found, but not declared: pig or wild boar (Sus scrofa) at 100.0 %" in text_of(page, "declared")
@@ -78,3 +78,26 @@ def test_the_validation_page_leads_with_what_failed():
 
 def test_a_run_in_which_every_sample_failed_has_a_page():
     assert "0 of 1 sample analysed" in text_of(overview([], {"only": "no such file"}), "verdict")
+
+
+def test_the_run_page_gives_each_invalid_sample_its_own_cause():
+    thin, empty = weighed("thin", {CATTLE: 1}, reads=58), made("empty")
+    empty.profile.reads = empty.profile.assigned = 0
+    results = [thin, empty, weighed("good", {CATTLE: 1})]
+    declared = {name: [Declared("beef")] for name in ("thin", "good")}
+    causes = text_of(overview(results, declared=declared), "causes")
+    assert re.search("thin Not valid Too few reads.* empty Not valid .*no reads", causes)
+    assert "good" not in causes
+
+
+def test_a_failed_control_voids_the_validation_and_an_unread_blank_is_not_called_dirty():
+    results, declared = validation_batch()
+    results[-1] = made("pc", [finding(HORSE, share=1.0)], control=True)
+    blank = made("water", blank=True)
+    batch = judge([*results, blank], declared | {"pc": [Declared("beef")]}, {"water": "/lab/water.fq: cut short"})
+    page = draw_validation(batch, FACTS, PLAIN)
+    top = text_of(page, "verdict")
+    assert top.startswith("A positive control failed, so this batch does not validate the method.")
+    assert "Blanks that could not be analysed: water." in top
+    assert "not clean" not in page.lower()
+    assert not re.search('class="[^"]*good', page)

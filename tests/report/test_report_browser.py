@@ -23,6 +23,7 @@ from simulate.reports import (
     HORSE,
     PIG,
     PLAIN,
+    assembly,
     finding,
     judge,
     large_run,
@@ -227,7 +228,7 @@ def test_users_text_stays_text(page):
         (result.page(declared, facts, letterhead), (*of_sample, "#assemblies td")),
         (
             overview([result], {"failed": MARKUP}, {name: declared}, facts, letterhead),
-            ("#matrix tbody th", "#failed td", ".legend"),
+            ("#matrix tbody th", "#causes td", ".legend"),
         ),
         (draw_validation(batch, facts, letterhead), ("#calibrators tbody th",)),
     ]
@@ -333,7 +334,7 @@ def test_the_filter_finds_a_member_of_an_ambiguous_finding(page):
     for text in ("horse", "asinus", str(HORSE)):
         page["#taxon-filter"].clear()
         page["#taxon-filter"].send_keys(text)
-        assert page.texts("#matrix tbody th") == ["Equus (donkey, horse)"]
+        assert page.texts("#matrix tbody th") == ["Equus (donkey or horse)"]
 
 
 def test_a_word_lists_the_samples_that_have_its_taxon_and_back_keeps_the_place(page):
@@ -361,6 +362,42 @@ def test_a_word_lists_the_samples_that_have_its_taxon_and_back_keeps_the_place(p
     page.driver.get("about:blank")
     page.driver.back()
     WebDriverWait(page.driver, 10, 0.05).until(lambda _: place() == before)
+
+
+def test_the_search_takes_an_abbreviation_and_a_higher_taxon(page):
+    page.open(overview([made("x", [finding(PIG, share=0.5), finding(HORSE, share=0.3), finding(DUCK, share=0.2)])]))
+    for text, genera in (("E. caballus", ["Equus"]), ("s.scrofa", ["Sus"]), ("Mammalia", ["Sus", "Equus"])):
+        page["#taxon-filter"].clear()
+        page["#taxon-filter"].send_keys(text)
+        assert [name.split()[0] for name in page.texts("#matrix tbody th")] == genera
+
+
+def test_the_list_of_holders_names_the_samples_without_an_answer(page):
+    blind, thin = weighed("blind", {CATTLE: 1}), weighed("thin", {CATTLE: 1}, reads=58)
+    blind.profile.limits, blind.profile.own_bounds = {HORSE: [None, None]}, {HORSE: None}
+    either = made("either", [finding(EQUUS, "ambiguous", 1.0, members=[HORSE, DONKEY])])
+    results = [weighed("steak", {HORSE: 1}), weighed("beef", {CATTLE: 1}), blind, thin, either]
+    page.open(overview(results, {"lost": "cut short"}, {"thin": [Declared("beef")]}))
+    page["#taxon-filter"].send_keys("horse")
+    assert page.texts("#holders li")[0] == (
+        "Equus caballus (horse) is in 1 of 6 samples: steak (100.0\xa0% of genome copies). No answer for 4: "
+        "blind (not tested), thin (not valid), either (not excluded), lost (not analysed)."
+    )
+
+
+def test_the_depth_browser_cuts_no_name_off_on_a_phone_or_on_paper(page):
+    result, prefix = made("x"), "NW_020192292.1_unplaced_genomic_scaffold_"
+    result.add(PIG, "present", 1.0, assembly(1e6, 5, prefix), 3)
+    page.open(result.page(), f"#depth={PIG}&from=1000&to=9000")
+    script = """return [...document.querySelectorAll("#place, #strongest td")]
+        .filter(each => each.scrollWidth > each.clientWidth).length"""
+    metrics = {"width": 360, "height": 700, "deviceScaleFactor": 2, "mobile": True}
+    page.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
+    try:
+        assert page.driver.execute_script(script) == 0
+    finally:
+        page.driver.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+    assert "".join("".join(page.printed("-raw")).split()).count(f"{prefix}1") > 25
 
 
 def test_nothing_runs_off_a_phone_and_a_swipe_turns_the_table(page):

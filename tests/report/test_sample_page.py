@@ -2,16 +2,19 @@
 
 import re
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
+from metashard.entries import Lane
 from metashard.errors import MetashardError
+from metashard.model.result import Marker
 from metashard.report import charts, wording
 from metashard.report.letterhead import read_letterhead
 from metashard.results import console
 from metashard.results.reporting import plan_reporting, write_batch
 from metashard.settings import complete
 from metashard.sheets.declared import Declared
-from page_text import text_of
+from page_text import data_of, text_of
 from simulate.reports import (
     BANTENG,
     BOS,
@@ -21,6 +24,7 @@ from simulate.reports import (
     HORSE,
     PIG,
     TAXONOMY,
+    WHEAT,
     ZEBU,
     assembly,
     finding,
@@ -58,7 +62,7 @@ def test_water_and_pepper_do_not_take_the_answer_away():
     declared = {"x": [Declared("beef, water, pepper, no pork")], "pc": [Declared("horse")]}
     verdict = text_of(beef.page_in(judge([beef, control], declared)), "verdict")
     assert verdict.startswith(
-        "The sample agrees with its label. The sample contains DNA of Bos (cattle or Bos javanicus)."
+        "The sample agrees with its label. The sample contains DNA of Bos (cattle or a relative)."
     )
     for answer in (
         "consistent with beef",
@@ -193,7 +197,7 @@ def test_a_result_that_is_not_valid_says_so_first_and_has_no_green_and_no_firm_s
 def test_a_sample_that_failed_has_a_page_that_says_why(tmp_path):
     samples = [made("x").sample]
     reporting = plan_reporting(complete({"report_text": "Accredited."}), samples, TAXONOMY)
-    write_batch(tmp_path, samples, {}, {"x": "a.fq: cut short"}, FACTS, reporting)
+    write_batch(tmp_path, samples, {}, {"x": "/lab/suspects/a.fq: cut short"}, FACTS, reporting)
     page = (tmp_path / "samples/x/report.html").read_text()
     assert text_of(page, "verdict").endswith("The cause: a.fq: cut short")
     assert text_of(page, "statements").endswith("Accredited.")
@@ -281,3 +285,51 @@ def test_an_organelle_gives_no_bound_on_all_dna(has_whole_genomes):
     assert ("Share of the DNA" in text_of(result.page_in(batch), "declared")) == has_whole_genomes
     said = " ".join(console.describe_sample(batch.profiles["x"], batch.samples["x"]))
     assert ("Its bound is" in said, "absent: horse (Equus caballus)." in said) == (has_whole_genomes, True)
+
+
+def test_only_the_columns_of_a_test_report_reach_the_client_by_default(tmp_path):
+    cells = {"Customer": "Shop A", "Lot-Number": "L-17", "note": "suspect fraud", "Price": "4711", "Auftraggeber": "B"}
+    result = made("x", [finding(PIG, share=1.0)], extra=cells)
+    assert letterhead(tmp_path).shown_columns(result.sample).keys() == {"Customer", "Lot-Number", "Auftraggeber"}
+    assert "fraud" not in result.page(letterhead=letterhead(tmp_path))
+    assert "suspect fraud" in result.page(letterhead=letterhead(tmp_path, [result.sample], report_columns=["note"]))
+
+
+@pytest.mark.parametrize(
+    ("message", "expected"),
+    [
+        ("/lab/odd: cases/a.fq, record 7: cut short", "a.fq, record 7: cut short"),
+        (
+            "/my lab/b.fq: record 1 (r/1) does not pair up in /my lab/c.fq; retry",
+            "b.fq: record 1 (r/1) does not pair up in c.fq; retry",
+        ),
+        ("from https://example.org/x/y, 3 / 4 and/or 5", "from https://example.org/x/y, 3 / 4 and/or 5"),
+    ],
+)
+def test_a_message_for_the_client_names_files_without_their_folders(message, expected):
+    assert wording.without_folders(message, [Lane(Path("/lab/odd: cases/a.fq"))]) == expected
+
+
+def test_with_two_markers_each_share_names_its_marker():
+    findings = [
+        finding(PIG, share=1.0, dna=0.99, markers=["meat"]),
+        finding(WHEAT, share=1.0, dna=0.01, markers=["trnL"]),
+    ]
+    result = made("pcr", findings, library="amplicon")
+    result.profile.markers = [Marker("meat", [], 5000, True), Marker("trnL", [], 40, False)]
+    table = text_of(result.page(), "findings")
+    assert re.search("100.0 % of meat reads.*100.0 % of trnL reads.*Marker: trnL, which gave only 40 reads", table)
+    assert [row["cells"][0][-1] for row in data_of(overview([result]))["rows"]] == ["trnL reads", "meat reads"]
+
+
+@pytest.mark.parametrize(
+    ("row", "expected"),
+    [
+        (finding(BOS, "ambiguous", 1.0, members=[CATTLE, ZEBU]), "Bos (cattle or zebu)"),
+        (finding(HORSE, "ambiguous", 1.0, members=[HORSE], could_be_relative=True), "(horse, or a close relative)"),
+    ],
+)
+def test_an_ambiguous_finding_has_its_everyday_name_wherever_it_stands(row, expected):
+    result = made("x", [row])
+    assert expected in text_of(result.page(), "findings")
+    assert expected in text_of(overview([result]), "composition")

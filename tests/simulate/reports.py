@@ -172,7 +172,8 @@ def recipe(grams):
 
 
 def samples_of(results, failures=None):
-    return [result.sample for result in results] + [Sample(name, ()) for name in failures or {}]
+    samples = {result.sample.name: result.sample for result in results}
+    return [*samples.values(), *(Sample(name, ()) for name in failures or {} if name not in samples)]
 
 
 def judge(results, declared=None, failures=None, calibration=(), **settings):

@@ -15,6 +15,19 @@ MAX_LOGO_BYTES = 1_000_000  # every page holds a copy
 _SHEET_COLUMNS = {
     plain(key): key for key in ("lab_name", "lab_logo", "report_number", "report_date", "report_text", "signatures")
 }
+# What ISO/IEC 17025 asks a test report to say of the customer and the item. Any other column may be a private note.
+_DEFAULT_COLUMNS = frozenset(
+    plain(heading)
+    for headings in (
+        "customer, client, customer address, client address, address, order, order number",
+        "item, product, product name, brand, sample type, condition, lot, lot number, batch, batch number",
+        "date, sampled, sampling date, date of sampling, date sampled, sampling place, sampling site",
+        "received, receipt date, date of receipt, date received, tested, test date, date of testing, date tested",
+        "Kunde, Auftraggeber, Auftrag, Produkt, Charge, Los, Probenahme, Eingang, Eingangsdatum, Prüfdatum",
+        "produit, date de prélèvement, date de réception, date d'analyse",
+    )
+    for heading in headings.split(",")
+)
 
 
 @dataclass(frozen=True)
@@ -24,7 +37,7 @@ class Letterhead:
     report_number: str = ""
     report_date: str = ""
     signatures: list[str] = field(default_factory=list)
-    columns: list[str] | None = None  # the sheet's columns that a client sees; None: all
+    columns: list[str] | None = None  # the sheet's columns that a client sees; None: _DEFAULT_COLUMNS
     logos: dict[str, str] = field(default_factory=dict)  # data URIs: the setting's under "", the sheet's by their cell
     report_text: str = ""
 
@@ -37,7 +50,10 @@ class Letterhead:
 
     def shown_columns(self, sample: Sample) -> dict[str, str]:
         columns = {plain(column): column for column in sample.extra if plain(column) not in _SHEET_COLUMNS}
-        wanted = columns if self.columns is None else map(plain, self.columns)
+        if self.columns is None:
+            wanted = [key for key in columns if key in _DEFAULT_COLUMNS]
+        else:
+            wanted = list(map(plain, self.columns))
         return {columns[key]: sample.extra[columns[key]] for key in wanted if key in columns}
 
 
@@ -66,7 +82,8 @@ def read_letterhead(config: Mapping[str, Any], samples: list[Sample]) -> Letterh
 
 
 def _own_cells(sample: Sample) -> dict[str, str]:
-    return {key: cell for column, cell in sample.extra.items() if cell and (key := _SHEET_COLUMNS.get(plain(column)))}
+    cells = {plain(column): cell for column, cell in sample.extra.items() if cell}
+    return {setting: cells[column] for column, setting in _SHEET_COLUMNS.items() if column in cells}
 
 
 def _data_uri(path: Path) -> str:

@@ -6,16 +6,21 @@ import json
 import re
 from functools import cache
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
-from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined, pass_context
+from jinja2.runtime import Context
 from markupsafe import Markup
 
+from metashard.model.result import Finding
 from metashard.report import RunFacts, wording
+from metashard.report.naming import everyday_name, share_unit
 from metashard.report.statuses import (
     NOT_VALID,
     OUTCOMES,
     RESULTS,
+    ROLES,
     STATUSES,
     VERDICTS,
     outcome_label,
@@ -74,6 +79,12 @@ def as_json(data: object) -> str:
     return json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
 
 
+@pass_context
+def _everyday_name(context: Context, taxon: Any) -> str:
+    """Of a finding, or of any other record with a name."""
+    return everyday_name(taxon, context["facts"].taxonomy) if isinstance(taxon, Finding) else common_name(taxon.name)
+
+
 def _css_string(text: str) -> Markup:
     """For a sheet's margins, where Chromium ignores overflow-wrap: a word too long for them is broken here."""
     text = re.sub(r"(\S{34})(?=\S)", "\\1\n", text)
@@ -104,6 +115,7 @@ def _environment() -> Environment:
         common_name=common_name,
         count=wording.count,
         css_string=_css_string,
+        everyday_name=_everyday_name,
         figure=wording.figure,
         outcome_label=outcome_label,
         page_of=page_of,
@@ -116,12 +128,15 @@ def _environment() -> Environment:
         tone=tone_of,
         unbroken=wording.unbroken,
         upper_bound=wording.upper_bound,
+        without_folders=wording.without_folders,
     )
     environment.globals.update(
         interval=wording.interval,
+        share_unit=share_unit,
         NOT_VALID=NOT_VALID,
         OUTCOMES=OUTCOMES,
         RESULTS=RESULTS,
+        ROLES=ROLES,
         STATUSES=STATUSES,
         VERDICTS=VERDICTS,
     )

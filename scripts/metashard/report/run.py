@@ -3,17 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 from metashard.entries import Sample
 from metashard.model.result import Finding, Profile, dna_share_of
 from metashard.report import RunFacts
 from metashard.report.composition import COLOURS, Part, by_share, host_share, named, parts_of
 from metashard.report.letterhead import Letterhead
-from metashard.report.rendering import clade_name, page_of, render, with_data
-from metashard.report.statuses import FOUND, STATUSES, as_reported, conflicting, is_bounded
+from metashard.report.matrix import matrix_data
+from metashard.report.rendering import clade_name, render, with_data
+from metashard.report.statuses import FOUND, as_reported
 from metashard.verdict.bounds import is_against_organelles, relatives_of, testable_share, testable_whole, whole_of
-from metashard.verdict.ingredients import SOURCES, Ingredient, common_name, fold
+from metashard.verdict.ingredients import Ingredient
 from metashard.verdict.records import BatchVerdict, SampleVerdict
 from metashard.verdict.shares import measured_in
 from metashard.verdict.taxa import Taxa
@@ -73,6 +73,7 @@ def draw_run(
             warnings[warning].append(entry.verdict)
     for verdict in batch.samples.values():
         replicates[(verdict.item or verdict).sample].append(verdict)
+    unread = [name for name in batch.samples if name not in batch.profiles]
     page = render(
         "run.html",
         ("format.js", "taxon_search.js", "matrix.js") if entries else (),
@@ -80,12 +81,13 @@ def draw_run(
         verdicts=batch.samples,
         items=list(batch.items.values()),
         replicates=replicates,
-        failed=[verdict for name, verdict in batch.samples.items() if name not in batch.profiles],
+        unread=unread,
         calibration=batch.calibration,
         is_fitted=batch.is_fitted,
         criteria=criteria,
         letterhead=letterhead,
         measured=" or of ".join(sorted({measured_in(entry.profile) for entry in entries})),
+        has_several_markers=any(len(entry.profile.markers) > 1 for entry in entries),
         whole=" or of ".join(sorted({whole_of(entry.profile) for entry in entries})),
         legend=list(legend.values()),
         colours={taxid: at for at, taxid in enumerate(legend)},
@@ -95,7 +97,8 @@ def draw_run(
         facts=facts,
         libraries={sample.library for sample in samples},
     )
-    return with_data(page, _matrix(entries, Taxa(facts.taxonomy, criteria, own_words)))
+    finished = [(entry.profile, entry.verdict) for entry in entries]
+    return with_data(page, matrix_data(finished, unread, Taxa(facts.taxonomy, criteria, own_words)))
 
 
 def _most_abundant(entries: list[Entry]) -> dict[int, Finding]:
@@ -108,57 +111,3 @@ def _most_abundant(entries: list[Entry]) -> dict[int, Finding]:
             totals[finding.taxid] += dna_share_of(finding, profile) / whole
             examples[finding.taxid] = finding
     return {taxid: examples[taxid] for taxid in sorted(totals, key=lambda taxid: (-totals[taxid], taxid))[:COLOURS]}
-
-
-def _matrix(entries: list[Entry], taxa: Taxa) -> dict[str, Any]:
-    """Sparse: a cell is its column, its status, the values that matrix.js names, and its marks."""
-    words: dict[int, list[str]] = defaultdict(list)
-    for ingredient in (row for row in taxa.words.rows if row.kind in ("", *SOURCES)):
-        for taxid in taxa.find_all(ingredient.taxa):
-            words[taxid] += map(fold, ingredient.words)
-
-    rows: dict[tuple[int, str, bool], dict[str, Any]] = {}
-    statuses = list(STATUSES)
-    for column, entry in enumerate(entries):
-        undeclared = conflicting(entry.verdict)
-        carried_over = {note.finding for note in entry.verdict.notes if note.carry_over_from}
-        traces = {note.finding for note in entry.verdict.notes if note.trace}
-        # The script keeps a sample's first cell of a row, so the stronger status leads.
-        for at, finding in sorted(enumerate(entry.profile.findings), key=lambda pair: statuses.index(pair[1].status)):
-            relative = finding.status == "relative"  # a row of its own, or it would read as the taxon itself
-            if (key := (finding.taxid, finding.name, relative)) not in rows:
-                about = {"taxid": finding.taxid, "name": finding.name, "common": common_name(finding.name)}
-                rows[key] = about | {"rank": finding.rank, "relative": relative, "members": {}, "cells": []}
-            for member in finding.members if finding.status == "ambiguous" else ():
-                rows[key]["members"][member] = [name := taxa.taxonomy[member].name, common_name(name)]
-            bounds = (finding.genome_share_high, finding.dna_share_high) if is_bounded(finding) else (None, None)
-            dna_share = dna_share_of(finding, entry.profile) if finding.status in FOUND else None
-            shares = map(_short, (finding.genome_share, dna_share, finding.read_share, finding.mass_share, *bounds))
-            marks = "U" * (at in undeclared) + "B" * bool(finding.blank_flag and finding.status in FOUND)
-            marks += "C" if at in carried_over else "T" * (at in traces)
-            rows[key]["cells"].append([column, statuses.index(finding.status), *shares, finding.reads, marks])
-    for row in rows.values():
-        lineages = {above for taxid in (row["taxid"], *row["members"]) for above in taxa.lineage(taxid)}
-        row["words"] = sorted({word for taxid in lineages for word in words.get(taxid, ())})
-    samples = [
-        {
-            "name": entry.sample.name,
-            "link": page_of(entry.sample.name),
-            "role": entry.verdict.role,
-            "valid": entry.verdict.valid,
-        }
-        | {"units": {"genomeShare": measured_in(entry.profile), "dnaShare": whole_of(entry.profile)}}
-        for entry in entries
-    ]
-    fillers = (word for row in taxa.words.rows if row.kind == "cut" and not row.taxa for word in row.words)
-    return {
-        "samples": samples,
-        "statuses": statuses,
-        "rows": [rows[key] for key in sorted(rows)],
-        "fillers": sorted(set(map(fold, fillers))),
-    }
-
-
-def _short(share: float | None) -> float | None:
-    """The digits of abundance.tsv."""
-    return None if share is None or share != share else float(f"{share:.6g}")

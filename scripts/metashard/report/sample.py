@@ -15,7 +15,6 @@ from metashard.report.rendering import as_json, clade_name, render, with_data
 from metashard.report.statuses import FOUND, STATUSES, as_reported, conflicting, is_bounded
 from metashard.verdict.bounds import is_against_organelles, testable_share, whole_of
 from metashard.verdict.checks import LABEL
-from metashard.verdict.ingredients import common_name
 from metashard.verdict.records import RESULTS, Note, SampleVerdict
 from metashard.verdict.shares import measured_in
 
@@ -89,7 +88,7 @@ def draw_sample(
         firm=verdict.valid or verdict.role == "calibrator",
         # A trace, or what a blank could explain, must not read as an ingredient.
         ingredients=[finding for finding in largest if finding not in doubtful],
-        members=lambda finding: _members(finding, facts),
+        members=lambda finding: "",
         composition=parts_of(profile, {row.taxid: at for at, row in enumerate(largest[:FIRST_VIEW_TAXA])}),
         whole=whole_of(profile),
         is_organelles=is_against_organelles(profile),
@@ -126,13 +125,6 @@ def draw_failure(sample: Sample, verdict: SampleVerdict, facts: RunFacts, letter
     """For a sample that could not be analysed."""
     values = {"sample": sample, "verdict": verdict, "letterhead": letterhead.of(sample)}
     return render("failure.html", (), facts, verdict.criteria, {sample.library}, **values)
-
-
-def _members(finding: Finding, facts: RunFacts) -> str:
-    """What an ambiguous finding may be. The species that have a common name come first."""
-    names = sorted((facts.taxonomy[taxid].name for taxid in finding.members), key=lambda name: not common_name(name))
-    shown = [common_name(name) or name for name in names[:4]] + [f"{len(names) - 4} more"] * (len(names) > 4)
-    return " or ".join(shown) if len(shown) > 1 else ""
 
 
 def _fates(profile: Profile) -> dict[str, int]:

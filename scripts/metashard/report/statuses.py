@@ -9,7 +9,7 @@ from metashard.verdict.records import Line, SampleVerdict
 # A label and its meaning, strongest evidence first.
 STATUSES = {
     "present": ("Present", "The species is in the sample."),
-    "ambiguous": ("Ambiguous", "One of several species that these reads cannot separate."),
+    "ambiguous": ("Ambiguous", "One of several close species that these reads cannot separate."),
     "relative": ("Relative", "Something near this taxon that the database lacks; not the taxon itself."),
     "not_excluded": ("Not excluded", "It cannot be separated from a close relative in the sample, and may be there."),
     "not_detected": ("Not detected", "A target without evidence of presence."),
@@ -37,6 +37,7 @@ VERDICTS = {
     "differs": ("alert", "Differs from the label", "The sample differs from its label."),
     "invalid": ("alert", "Not valid", ""),
 }
+ROLES = {"sample": "species in a sample", "blank": "blank", "control": "positive control", "calibrator": "calibrator"}
 NOT_VALID = {"sample": "Not valid", "blank": "Not clean", "control": "Failed", "calibrator": "Failed"}
 RESULTS = {"invalid": "Failed", "differs": "Differs", "open": "Open", "passed": "Passed", "skipped": "Not done"}
 

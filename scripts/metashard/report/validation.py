@@ -50,6 +50,8 @@ def draw_validation(batch: BatchVerdict, facts: RunFacts, letterhead: Letterhead
         plots=[(row, linearity_plot(row, criteria, numbers)) for row in batch.validation if row.measurements],
         calibrators=calibrators,
         blanks=[verdict for verdict in verdicts if verdict.role == "blank"],
+        controls=[verdict for verdict in verdicts if verdict.role == "control"],
+        unread=[name for name in batch.samples if name not in batch.profiles],
         calibration=batch.calibration,
         is_fitted=batch.is_fitted,
     )

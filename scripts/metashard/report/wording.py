@@ -1,12 +1,17 @@
 """Numbers as a reader who is no bioinformatician wants them."""
 
 import math
+import re
+from collections.abc import Iterable
 
+from metashard.entries import Lane
 from metashard.verdict import wording as plain
 from metashard.verdict.wording import points
 
 UNDEFINED = "\N{EN DASH}"
 _SPACE = "\N{NO-BREAK SPACE}"
+# The folders of an absolute path. Their names may hold spaces, but no colon or semicolon, with which a message goes on.
+_FOLDERS = re.compile(r"""(?<![^\s'"(])/(?!\s)(?:[^/:;]*[^/:;\s]/)+""")
 
 
 def percent(share: float | None, decimals: int | None = None) -> str:
@@ -66,6 +71,14 @@ def bases(number: float | None) -> str:
         return UNDEFINED
     size, unit = next((unit for unit in ((1e9, "Gb"), (1e6, "Mb"), (1e3, "kb")) if number >= unit[0]), (1, "bases"))
     return f"{figure(number / size)}{_SPACE}{unit}"
+
+
+def without_folders(text: str, lanes: Iterable[Lane] = ()) -> str:
+    """For the client's page: a lab's folders may be named after other clients, or after a suspicion."""
+    for lane in lanes:
+        for path in filter(None, vars(lane).values()):
+            text = text.replace(str(path), path.name)
+    return _FOLDERS.sub("", text)
 
 
 def setting(value: object) -> str:

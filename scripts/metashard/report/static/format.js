@@ -17,7 +17,7 @@ function bases(number) {
 function points(share, rounded = Math.round) {
   if (share <= 0) return "0";
   if (share >= 0.9995 && share < 1 && rounded === Math.round) return ">99.9";
-  const decimals = Math.max(1, 1 - Math.floor(Math.log10(100 * share)));
+  const decimals = clamp(1 - Math.floor(Math.log10(100 * share)), 1, 4);
   return (rounded(Number((share * 10 ** (decimals + 2)).toFixed(6))) / 10 ** decimals).toFixed(decimals);
 }
 

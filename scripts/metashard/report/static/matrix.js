@@ -36,7 +36,8 @@ class Pages {
 }
 
 class Matrix {
-  constructor({ samples, statuses, rows, fillers }) {
+  constructor({ samples, failed, statuses, rows, fillers }) {
+    this.failed = failed;
     this.samples = samples.map((sample, column) => ({ ...sample, column }));
     this.search = new TaxonSearch(rows.map((row) => ({ ...row, cells: cellsOf(row, statuses) })), fillers);
     this.order = { by: BY_TOTAL, descending: true };
@@ -56,7 +57,8 @@ class Matrix {
     this.applied = controls();
     this.withRejected = byId("with-rejected").checked;
     this.measure = byId("measure").value;
-    this.columns = this.samples.filter((sample) => sample.name.toLowerCase().includes(sampleText.toLowerCase()));
+    const isWanted = ({ name }) => name.toLowerCase().includes(sampleText.toLowerCase());
+    this.columns = this.samples.filter(isWanted);
     const visible = new Set(this.columns.map((sample) => sample.column));
     const { by, descending } = this.order;
     const keyed = [];
@@ -74,7 +76,7 @@ class Matrix {
     keyed.sort((a, b) => (descending ? -1 : 1) * compare(a, b) || b.total - a.total);
     this.selected = keyed.map(({ row }) => row);
     this.rowPages.first = firstRow;
-    this.#listHolders(taxonText);
+    this.#listHolders(taxonText, this.failed.filter(isWanted));
     this.draw();
   }
 
@@ -106,14 +108,14 @@ class Matrix {
     this.select(state?.row);
   }
 
-  #listHolders(typed) {
+  #listHolders(typed, failed) {
     const describe = (cell, sample) => {
-      const unit = this.measure === "reads" ? "reads" : `% of ${{ ...UNITS, ...sample.units }[this.measure]}`;
+      const unit = this.measure === "reads" ? "reads" : `% of ${this.#markerUnit(cell) || { ...UNITS, ...sample.units }[this.measure]}`;
       const value = cell[this.measure] === null ? "found" : `${this.#text(cell, sample)}\u00a0${unit}`;
       return [value, ...[...cell.marks].map((mark) => MARKS[mark])].join("; ");
     };
     const rows = typed && this.selected.length <= LISTED_TAXA ? this.selected : [];
-    const items = rows.map((row) => holdersOf(row, this.columns, describe));
+    const items = rows.map((row) => holdersOf(row, this.columns, failed, describe));
     if (typed && !this.selected.length) items.push(element("li", {}, "No sample has a finding of this name. That does not show that it is absent."));
     byId("holders").replaceChildren(...items);
   }
@@ -140,6 +142,11 @@ class Matrix {
 
   #value(cell) {
     return cell && isFound(cell) ? (cell[this.measure] ?? 0) : 0;
+  }
+
+  // With several markers, a share is of its own marker's reads.
+  #markerUnit(cell) {
+    return this.measure === "genomeShare" && cell?.genomeShare ? cell.unit : "";
   }
 
   // Wide enough for the longest cell.
@@ -193,6 +200,7 @@ class Matrix {
   #cell(row, sample) {
     const cell = row.cells.get(sample.column);
     const made = element("td", {}, this.#content(cell, sample));
+    if (this.#markerUnit(cell)) made.append(element("small", {}, `of ${cell.unit}`));
     if (!this.#isShown(cell) || !sample.valid) return Object.assign(made, { className: "faint" });
     made.className = cell.status + (/[UBC]/.test(cell.marks) ? " marked" : "");
     const share = this.measure === "reads" ? cell.readShare : cell[this.measure];
@@ -226,9 +234,9 @@ const controls = () => Object.fromEntries(Object.entries(CONTROLS).map(([id, pro
 
 function cellsOf(row, statuses) {
   const cells = new Map();
-  for (const [column, status, genomeShare, dnaShare, readShare, massShare, genomeBound, dnaBound, reads, marks] of row.cells) {
+  for (const [column, status, genomeShare, dnaShare, readShare, massShare, genomeBound, dnaBound, reads, marks, unit] of row.cells) {
     const bounds = { genomeShare: genomeBound, dnaShare: dnaBound };
-    if (!cells.has(column)) cells.set(column, { status: statuses[status], genomeShare, dnaShare, readShare, massShare, bounds, reads, marks });
+    if (!cells.has(column)) cells.set(column, { status: statuses[status], genomeShare, dnaShare, readShare, massShare, bounds, reads, marks, unit });
   }
   return cells;
 }

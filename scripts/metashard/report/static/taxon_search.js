@@ -1,4 +1,4 @@
-// Finding a taxon by its name or by a label's word, and listing the samples that have it.
+// Finding a taxon by its name, a higher taxon's or a label's word, and listing the samples that have it.
 
 const FOUND = ["present", "ambiguous", "relative"];
 const isFound = (cell) => FOUND.includes(cell.status);
@@ -14,8 +14,8 @@ class TaxonSearch {
   constructor(rows, fillers) {
     this.fillers = new RegExp(`\\b(${fillers.join("|")})\\b|(${fillers.filter((word) => word.length > 3).join("|")})\\b`, "g");
     this.entries = rows.map((row) => {
-      const names = [row.name, row.common, row.taxid, ...Object.entries(row.members).flat(2)].map((name) => fold(`${name}`));
-      return { row, names: new Set([...names, ...row.words]), text: [row.relative ? "relative of" : "", ...names, ...row.words].join("|") };
+      const names = [fold(row.name), ...row.words];
+      return { row, names: new Set(names), text: [row.relative ? "relative of" : "", ...names].join("|") };
     });
   }
 
@@ -30,24 +30,34 @@ class TaxonSearch {
   }
 }
 
-function taxonName({ name, common, rank, relative, taxid, members }) {
+function taxonName({ name, common, rank, relative, taxid }) {
   const italic = ["species", "genus", "subgenus"].includes(rank);
   const parts = [relative ? "Relative of " : "", element(italic ? "i" : "span", {}, relative && taxid === 1 ? "no known taxon" : name)];
-  const species = Object.values(members).map(([name, common]) => common || name);
-  const also = [common, ...species.slice(0, 4), species.length > 4 ? "\u2026" : ""].filter(Boolean);
-  return also.length ? [...parts, element("span", { className: "common" }, ` (${also.join(", ")})`)] : parts;
+  return common ? [...parts, element("span", { className: "common" }, ` (${common})`)] : parts;
 }
 
-// One statement for a taxon: every sample that has it, the largest share first, and those that cannot exclude it.
-function holdersOf(row, samples, describe) {
-  const cells = samples.map((sample) => ({ sample, cell: row.cells.get(sample.column) })).filter(({ cell }) => cell);
-  const links = (some, text) =>
-    some.flatMap(({ sample, cell }, at) => [at ? ", " : " ", element("a", { href: sample.link }, sample.name), ...sampleMarks(sample), text(cell, sample)]);
-  const found = cells.filter(({ cell }) => isFound(cell)).sort((a, b) => b.cell.dnaShare - a.cell.dnaShare);
-  const open = cells.filter(({ cell }) => cell.status === "not_excluded");
-  const parts = [element("b", {}, ...taxonName(row), ` is in ${found.length} of ${count(samples.length)} samples${found.length ? ":" : ""}`)];
-  parts.push(...links(found, (cell, sample) => ` (${describe(cell, sample)})`), ".");
-  if (open.length) parts.push(` Not excluded in ${open.length}:`, ...links(open, () => ""), ".");
+// Why a sample that has no finding of the row's taxon does not say that it lacks it. Empty if it does say so.
+function whyNoAnswer(row, sample) {
+  const holdsOne = (taxids) => row.species.some((taxid) => taxids.includes(taxid));
+  if (!sample.valid && sample.role !== "blank") return "not valid";
+  if (holdsOne(sample.untested)) return "not tested";
+  return row.cells.get(sample.column)?.status === "not_excluded" || holdsOne(sample.doubtful) ? "not excluded" : "";
+}
+
+// One statement for a taxon: every sample that has it, the largest share first, and every sample without an answer.
+function holdersOf(row, samples, failed, describe) {
+  const cellOf = (sample) => row.cells.get(sample.column);
+  const has = (sample) => Boolean(cellOf(sample)) && isFound(cellOf(sample));
+  const links = (some, after) => some.flatMap((sample, at) => [at ? ", " : " ", element("a", { href: sample.link }, sample.name), ...after(sample)]);
+  const found = samples.filter(has).sort((a, b) => cellOf(b).dnaShare - cellOf(a).dnaShare);
+  const open = [
+    ...samples.filter((sample) => !has(sample)).map((sample) => ({ ...sample, why: whyNoAnswer(row, sample) })),
+    ...failed.map((sample) => ({ ...sample, why: "not analysed" })),
+  ].filter(({ why }) => why);
+  const total = count(samples.length + failed.length);
+  const parts = [element("b", {}, ...taxonName(row), ` is in ${found.length} of ${total} samples${found.length ? ":" : ""}`)];
+  parts.push(...links(found, (sample) => [...sampleMarks(sample), ` (${describe(cellOf(sample), sample)})`]), ".");
+  if (open.length) parts.push(" ", element("b", {}, `No answer for ${open.length}:`), ...links(open, ({ why }) => [` (${why})`]), ".");
   return element("li", {}, ...parts);
 }
 
