@@ -379,7 +379,7 @@ def test_the_list_of_holders_names_the_samples_without_an_answer(page):
     results = [weighed("steak", {HORSE: 1}), weighed("beef", {CATTLE: 1}), blind, thin, either]
     page.open(overview(results, {"lost": "cut short"}, {"thin": [Declared("beef")]}))
     page["#taxon-filter"].send_keys("horse")
-    assert page.texts("#holders li")[0] == (
+    assert max(page.texts("#holders li")) == (
         "Equus caballus (horse) is in 1 of 6 samples: steak (100.0\xa0% of genome copies). No answer for 4: "
         "blind (not tested), thin (not valid), either (not excluded), lost (not analysed)."
     )

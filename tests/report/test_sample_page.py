@@ -284,7 +284,7 @@ def test_an_organelle_gives_no_bound_on_all_dna(has_whole_genomes):
     batch = judge([result], {"x": [Declared("beef, no horse")]})
     assert ("Share of the DNA" in text_of(result.page_in(batch), "declared")) == has_whole_genomes
     said = " ".join(console.describe_sample(batch.profiles["x"], batch.samples["x"]))
-    assert ("Its bound is" in said, "absent: horse (Equus caballus)." in said) == (has_whole_genomes, True)
+    assert ("share of the DNA" in said, "absent: horse (Equus caballus)" in said) == (has_whole_genomes, True)
 
 
 def test_only_the_columns_of_a_test_report_reach_the_client_by_default(tmp_path):

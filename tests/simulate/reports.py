@@ -14,6 +14,7 @@ from metashard.report import RunFacts
 from metashard.report.letterhead import Letterhead
 from metashard.report.run import draw_run
 from metashard.report.sample import draw_sample
+from metashard.report.sentences import explained
 from metashard.settings import complete
 from metashard.sheets.declared import Declared
 from metashard.taxonomy.tree import Taxonomy
@@ -181,7 +182,7 @@ def judge(results, declared=None, failures=None, calibration=(), **settings):
     criteria = Criteria.from_config(complete(settings))
     declared = resolve_declared(Path("declared.tsv"), declared or {}, Taxa(TAXONOMY, criteria), None)
     samples = samples_of(results, failures)
-    return judge_batch(samples, profiles, failures or {}, declared, list(calibration), criteria, TAXONOMY)
+    return explained(judge_batch(samples, profiles, failures or {}, declared, list(calibration), criteria, TAXONOMY))
 
 
 def sausage(name="sausage", **sheet):

@@ -13,6 +13,7 @@ from metashard.api.reads import PathLike
 from metashard.entries import Sample
 from metashard.errors import MetashardError
 from metashard.model.result import Profile
+from metashard.report.sentences import explained
 from metashard.results import layout, manifest, tables
 from metashard.results.reporting import stored_verdicts
 from metashard.taxonomy.tree import Taxonomy
@@ -65,7 +66,8 @@ def load_results(folder: PathLike) -> Results:
 
 def result_of(sample: Sample, profile: Profile, reads: pa.Table, criteria: Criteria, taxonomy: Taxonomy) -> Result:
     """A sample that is judged as a batch of one."""
-    made = _tables([sample], {}, judge_batch([sample], {sample.name: profile}, {}, {}, [], criteria, taxonomy))
+    batch = explained(judge_batch([sample], {sample.name: profile}, {}, {}, [], criteria, taxonomy))
+    made = _tables([sample], {}, batch)
     return Result(made["abundance"], made["summary"], reads, made["declarations"])
 
 

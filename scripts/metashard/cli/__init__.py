@@ -14,6 +14,7 @@ COMMANDS = {
     "check": "check the inputs and print the plan, without running",
     "info": "list what a database holds",
     "extract": "write the reads of a taxon, or all others",
+    "compare": "list what changed between runs, and plot their controls and blanks",
     "verify": "check a database or a results folder for damage",
     "clean": "remove the intermediate files of a results folder",
     "samples": "draft a sample sheet from the names of FASTQ files",

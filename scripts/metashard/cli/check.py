@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Iterator
 
 from metashard.cli.options import RUN_FLAGS, add_config_arguments, given_config
+from metashard.errors import warn
 from metashard.faults import check_each
 from metashard.genomes.reading import genome_format
 from metashard.reads.batches import check_start
@@ -11,6 +12,7 @@ from metashard.results.console import describe_database
 from metashard.workflow import estimates
 from metashard.workflow.plan import BuildPlan, RunPlan
 from metashard.workflow.planning import make_plan
+from metashard.workflow.read_counts import shortfalls
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,6 +31,8 @@ def run(arguments: argparse.Namespace) -> None:
     print(*(_build_lines(plan.build) if plan.build else [describe_database(plan.database)]), sep="\n")
     if plan.run:
         print(*_run_lines(plan.run), sep="\n")
+        for shortfall in shortfalls(plan.run):
+            warn(shortfall)
     estimates.require_room(plan, is_local=not arguments.profile)
     print("The sheets, the taxa and the start of each file are in order. Sizes are estimates.")
 

@@ -1,8 +1,10 @@
 """The last job: from the stored profiles to every result file."""
 
 import json
+from collections.abc import Container
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,7 +20,8 @@ from metashard.model.result import BlastCheck, Profile
 from metashard.model.tracks import load_tracks
 from metashard.report import RunFacts
 from metashard.results import layout, ownership, tables
-from metashard.results.reporting import Reporting, write_batch
+from metashard.results.database_record import write_references
+from metashard.results.reporting import Reporting, write_batch, write_spreadsheet
 from metashard.settings import Settings
 from metashard.store import provenance_of
 from metashard.tables.text import write_table
@@ -40,10 +43,15 @@ class ReportTask(Task):
     @property
     def files(self) -> list[str]:
         """Those that are known beforehand. Whatever else is written is published too."""
-        files = [*self.reporting.files, *[layout.CONFIRM] * bool(self.opinions), *RUN_FILES]
+        files = [*self.reporting.files, layout.WORKBOOK, layout.REFERENCES, *RUN_FILES]
+        if self.opinions:
+            files.append(layout.CONFIRM)
         for sample in self.samples:
             own = [layout.PAGE, layout.PROFILE, layout.READS, *SAMPLE_FILES]
-            own += [layout.KRAKEN_READS] * self.kraken_reads + [layout.VARIANTS] * (sample.library == "amplicon")
+            if self.kraken_reads:
+                own.append(layout.KRAKEN_READS)
+            if sample.library == "amplicon":
+                own.append(layout.VARIANTS)
             files += [f"samples/{sample.name}/{name}" for name in own]
         return [*files, layout.MANIFEST]
 
@@ -63,11 +71,8 @@ def write_results(task: ReportTask, database: Path, draft: Path, threads: int, f
     origins = {genome.label: genome.origin for genome in opened.manifest.genomes if genome.origin}
     about = opened.taxonomy, origins, len(opened.manifest.set_aside or ())
     facts = RunFacts(record["database_id"], record["versions"], asdict(task.settings), *about)
-    samples, profiles, inputs = (
-        [sample for sample in task.samples if sample.name not in failures],
-        {},
-        dict(task.inputs),
-    )
+    samples = [sample for sample in task.samples if sample.name not in failures]
+    profiles, inputs = {}, dict(task.inputs)
     for sample in samples:
         notes, *opinions = (stored(path).notes for path in task.stored(sample.name))
         profiles[sample.name] = Profile.from_json(notes["profile"])
@@ -79,17 +84,22 @@ def write_results(task: ReportTask, database: Path, draft: Path, threads: int, f
         staged, results = Path(scratch), Path(record["config"]["results"])
         batch = write_batch(staged, task.samples, profiles, failures, facts, task.reporting)
         judged = [batch.profiles[name] for name in profiles]
-        write_run_formats(staged, judged, opened.taxonomy, task.samples)
-        if task.opinions:
-            write_table(staged / layout.CONFIRM, tables.CONFIRM_COLUMNS, tables.confirm_rows(judged))
-        outputs = _digests(staged, staged)
         write = partial(_write_sample, task, database, facts, staged)
         with ProcessPoolExecutor(threads) as pool:  # one that is not used starts no process
             each = partial(pool.map, chunksize=len(samples) // threads + 1) if threads > 1 else map
-            for digests in each(write, samples, judged, [batch.samples[name] for name in profiles]):
-                outputs |= digests
+            drawn = each(write, samples, judged, [batch.samples[name] for name in profiles])
+            # The pool draws the samples' pages meanwhile.
+            write_run_formats(staged, judged, opened.taxonomy, task.samples)
+            write_spreadsheet(staged, task.samples, failures, batch)
+            write_references(staged, opened.manifest)
+            if task.opinions:
+                write_table(staged / layout.CONFIRM, tables.CONFIRM_COLUMNS, tables.confirm_rows(judged))
+            of_samples = {name: digest for digests in drawn for name, digest in digests.items()}
+        outputs = _digests(staged, staged, of_samples) | of_samples
         ownership.publish(results, staged, list(outputs))
-    write_json(results / layout.MANIFEST, record | {"failed": failures, "inputs": inputs, "outputs": outputs})
+    finished = datetime.now(UTC).isoformat()
+    record |= {"finished": finished, "failed": failures, "inputs": inputs, "outputs": outputs}
+    write_json(results / layout.MANIFEST, record)
 
 
 def _write_sample(
@@ -110,7 +120,8 @@ def _write_sample(
     except (DamagedFileError, FileNotFoundError):
         raise DamagedFileError(files["profile"], "its tracks are missing or damaged") from None
     for key, path in files.items():
-        if digest := notes.get(f"{key}_digest"):
+        digest = notes.get(f"{key}_digest")
+        if digest:
             if not path.exists() or file_digest(path) != digest:
                 raise DamagedFileError(files["profile"], f"its {path.name} is missing or damaged")
             link_or_copy(path, folder / path.name)
@@ -124,5 +135,6 @@ def _write_sample(
     return _digests(folder, staged)
 
 
-def _digests(folder: Path, staged: Path) -> dict[str, str]:
-    return {str(path.relative_to(staged)): file_digest(path) for path in sorted(folder.rglob("*")) if path.is_file()}
+def _digests(folder: Path, staged: Path, known: Container[str] = ()) -> dict[str, str]:
+    paths = {str(path.relative_to(staged)): path for path in sorted(folder.rglob("*"))}
+    return {name: file_digest(path) for name, path in paths.items() if name not in known and path.is_file()}

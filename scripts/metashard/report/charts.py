@@ -55,8 +55,8 @@ def difference_histogram(observed: list[int], expected: list[float]) -> Histogra
     needed = max(int(np.searchsorted(np.cumsum(shares), 0.99)) + 2 for shares in series)
     bars = max(min(needed, len(observed)), MIN_CLASSES)
     folded = [np.bincount(np.minimum(np.arange(len(shares)), bars - 1), shares, bars) for shares in series]
-    top = min(_round_up(max(shares.max() for shares in folded)), 1.0)
-    step = _round_up(bars / 6, (1, 2, 5))
+    top = min(round_up(max(shares.max() for shares in folded)), 1.0)
+    step = round_up(bars / 6, (1, 2, 5))
     ticks = [(at, str(at)) for at in range(0, math.ceil(bars - 1 - 0.7 * step), max(int(step), 1))]
     ticks.append((bars - 1, f"{bars - 1}+"))
     return Histogram(
@@ -74,8 +74,8 @@ def insert_histogram(pairs: list[int]) -> Histogram | None:
     shares = np.array(pairs) / sum(pairs)
     bars = max(int(np.searchsorted(np.cumsum(shares), 0.999)) + 3, 20)
     shares = np.pad(shares, (0, bars))[:bars]
-    top = min(_round_up(shares.max()), 1.0)
-    step = int(_round_up(bars / 7, (1, 2, 5)))
+    top = min(round_up(shares.max()), 1.0)
+    step = int(round_up(bars / 7, (1, 2, 5)))
     ticks = [(round(100 * at / bars, 1), str(at * INSERT_CLASS)) for at in range(0, bars, step)]
     return Histogram(bars, _columns(shares / top), "", top, ticks)
 
@@ -106,7 +106,7 @@ def _ceiling(depths: F64) -> float:
     ordered = np.sort(depths)
     totals = np.cumsum(ordered)
     typical = ordered[np.searchsorted(totals, totals[-1] / 2)]
-    return _round_up(min(ordered[-1], 2 * typical)) if typical > 0 else 1.0
+    return round_up(min(ordered[-1], 2 * typical)) if typical > 0 else 1.0
 
 
 def _spot(track: Track, contigs: Contigs, sums: F64, edges: I64, heights: F64) -> Spot | None:
@@ -126,7 +126,7 @@ def _spot(track: Track, contigs: Contigs, sums: F64, edges: I64, heights: F64) -
     return Spot(float(windows[first] / sums.sum()), contig, place, peak, start * track.bin_width, end * track.bin_width)
 
 
-def _round_up(value: float, steps: tuple[float, ...] = (1, 1.5, 2, 3, 4, 5, 6, 8)) -> float:
+def round_up(value: float, steps: tuple[float, ...] = (1, 1.5, 2, 3, 4, 5, 6, 8)) -> float:
     power = 10.0 ** math.floor(math.log10(value))
     return next(step * power for step in (*steps, 10) if step * power >= value * (1 - 1e-6))
 

@@ -43,6 +43,11 @@ def render(
     settings = {**facts.settings, **vars(criteria)}
     if libraries == {"amplicon"}:
         settings = {key: value for key, value in settings.items() if key in _OF_AMPLICONS or key in vars(criteria)}
+    return render_page(template, scripts, facts=facts, criteria=criteria, settings=settings, **values)
+
+
+def render_page(template: str, scripts: tuple[str, ...], **values: object) -> str:
+    """A page that is of no single run has None for its `facts`."""
     script = '"use strict";\n' + "\n".join(map(_static, scripts))
     page = _environment().get_template(template)
     return page.render(
@@ -50,9 +55,6 @@ def render(
         script=Markup(script),
         # The page's policy lets this script run and no other.
         script_digest=Markup(base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()),
-        facts=facts,
-        criteria=criteria,
-        settings=settings,
         **values,
     )
 

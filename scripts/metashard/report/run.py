@@ -41,7 +41,7 @@ class Entry:
 
     @property
     def carried_over(self) -> list[tuple[Finding, str]]:
-        """Traces, each with the sample that it may have come from."""
+        """Findings, each with the sample that it may have come from."""
         notes = (note for note in self.verdict.notes if note.carry_over_from)
         return [(self.profile.findings[note.finding], note.carry_over_from) for note in notes]
 
@@ -73,13 +73,16 @@ def draw_run(
             warnings[warning].append(entry.verdict)
     for verdict in batch.samples.values():
         replicates[(verdict.item or verdict).sample].append(verdict)
+    items = [item for item in batch.items.values() if item.role == "sample"]
+    discordant = [item for item in items if _has_discordant_replicates(item)]
     unread = [name for name in batch.samples if name not in batch.profiles]
     page = render(
         "run.html",
         ("format.js", "taxon_search.js", "matrix.js") if entries else (),
         entries=entries,
         verdicts=batch.samples,
-        items=list(batch.items.values()),
+        judged=[item for item in items if item.lines or item in discordant],
+        discordant=discordant,
         replicates=replicates,
         unread=unread,
         calibration=batch.calibration,
@@ -99,6 +102,10 @@ def draw_run(
     )
     finished = [(entry.profile, entry.verdict) for entry in entries]
     return with_data(page, matrix_data(finished, unread, Taxa(facts.taxonomy, criteria, own_words)))
+
+
+def _has_discordant_replicates(item: SampleVerdict) -> bool:
+    return any(check.name == "Replicates" and check.result == "open" for check in item.checks)
 
 
 def _most_abundant(entries: list[Entry]) -> dict[int, Finding]:

@@ -39,13 +39,21 @@ VERDICTS = {
 }
 ROLES = {"sample": "species in a sample", "blank": "blank", "control": "positive control", "calibrator": "calibrator"}
 NOT_VALID = {"sample": "Not valid", "blank": "Not clean", "control": "Failed", "calibrator": "Failed"}
-RESULTS = {"invalid": "Failed", "differs": "Differs", "open": "Open", "passed": "Passed", "skipped": "Not done"}
+RESULTS = {
+    "invalid": "Failed",
+    "differs": "Differs",
+    "open": "Open",
+    "noted": "Note",
+    "passed": "Passed",
+    "skipped": "Not done",
+}
 
 
 def result_tone(result: str, is_valid: bool) -> str:
     """A result that is not valid shows no green."""
-    tones = {"invalid": "alert", "differs": "alert", "open": "doubt", "passed": "good" if is_valid else "plain"}
-    return tones.get(result, "plain")
+    if result == "passed" and is_valid:
+        return "good"
+    return {"invalid": "alert", "differs": "alert", "open": "doubt", "noted": "doubt"}.get(result, "plain")
 
 
 def tone_of(line: Line, is_valid: bool) -> str:

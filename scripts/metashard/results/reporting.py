@@ -28,6 +28,7 @@ VERDICTS, CALIBRATION = "verdicts.json", "calibration.tsv"
 _ALWAYS = ("abundance.tsv", "summary.tsv", "declarations.tsv", VERDICTS, "report.html")
 _VALIDATION = ("calibrators.tsv", "validation.tsv", "validation.html")
 BATCH_FILES = (*_ALWAYS, CALIBRATION, *_VALIDATION)
+_SHEETS = {"summary": "summary", "findings": "abundance", "declarations": "declarations"}  # and their tables
 
 
 @dataclass(frozen=True)
@@ -92,14 +93,14 @@ def write_batch(
 ) -> BatchVerdict:
     from metashard.report.run import draw_run
     from metashard.report.sample import draw_failure
+    from metashard.report.sentences import explained
     from metashard.report.validation import draw_validation
     from metashard.results.tables import batch_tables
     from metashard.verdict.batch import judge_batch
 
     criteria, words, letterhead = reporting.criteria, reporting.own_words, reporting.letterhead
-    batch = judge_batch(
-        samples, profiles, failures, reporting.declared, reporting.calibration, criteria, facts.taxonomy, words
-    )
+    declared, calibration = reporting.declared, reporting.calibration
+    batch = explained(judge_batch(samples, profiles, failures, declared, calibration, criteria, facts.taxonomy, words))
     for name, (columns, rows) in batch_tables(samples, failures, batch).items():
         if f"{name}.tsv" in reporting.files:
             write_table(results / f"{name}.tsv", list(columns), rows)
@@ -111,6 +112,14 @@ def write_batch(
     if reporting.has_calibrators:
         write_text(results / "validation.html", draw_validation(batch, facts, letterhead))
     return batch
+
+
+def write_spreadsheet(results: Path, samples: list[Sample], failures: Mapping[str, str], batch: BatchVerdict) -> None:
+    from metashard.results.tables import batch_tables
+    from metashard.results.workbook import write_workbook
+
+    tables = batch_tables(samples, failures, batch)
+    write_workbook(results / layout.WORKBOOK, {sheet: tables[name] for sheet, name in _SHEETS.items()})
 
 
 def stored_verdicts(results: Path, record: Mapping[str, Any]) -> BatchVerdict:

@@ -111,8 +111,9 @@ class Matrix {
   #listHolders(typed, failed) {
     const describe = (cell, sample) => {
       const unit = this.measure === "reads" ? "reads" : `% of ${this.#markerUnit(cell) || { ...UNITS, ...sample.units }[this.measure]}`;
-      const value = cell[this.measure] === null ? "found" : `${this.#text(cell, sample)}\u00a0${unit}`;
-      return [value, ...[...cell.marks].map((mark) => MARKS[mark])].join("; ");
+      const value = cell[this.measure] === null ? "found" : `${this.#text(cell, sample).replace("?", "")}\u00a0${unit}`;
+      const doubt = cell.status === "ambiguous" ? ["ambiguous"] : [];
+      return [value, ...doubt, ...[...cell.marks].map((mark) => MARKS[mark])].join("; ");
     };
     const rows = typed && this.selected.length <= LISTED_TAXA ? this.selected : [];
     const items = rows.map((row) => holdersOf(row, this.columns, failed, describe));
