@@ -12,7 +12,7 @@ import pytest
 from fenced_memory import fence_modules, fenced
 from metashard import store as _store
 from metashard.bits.compiled import kernel
-from metashard.bits.layout import BAND, MAX_CANDIDATES, MAX_HITS
+from metashard.bits.layout import BAND, MAX_CANDIDATES, MAX_HITS, ONE_END
 from metashard.classify import joining
 from metashard.classify import query as _query
 from metashard.classify.kernels import compare
@@ -188,3 +188,13 @@ def test_code_for_any_cpu_gives_the_same_results(example, tmp_path):
     env = os.environ | {"NUMBA_CPU_NAME": "generic", "PYTHONPATH": os.pathsep.join(sys.path)}
     subprocess.run([sys.executable, "-c", "import pipeline; pipeline.run_jobs()"], cwd=tmp_path, env=env, check=True)
     assert result_bytes(tmp_path / "results") == result_bytes(example / "results")
+
+
+def test_a_chimeric_mate_gives_its_own_clue(tmp_path):
+    rng = random.Random(0)
+    text = dna(rng, 3000)
+    first, second = text[500:650], reverse_complement(text[800:950])
+    spread = "".join(reverse_complement(base) if at % 30 == 2 else base for at, base in enumerate(second))
+    pieces = [(first, second[:110] + dna(rng, 40)), (dna(rng, 20) + first[20:], ""), (first, spread)]
+    found = assert_queries_agree(tmp_path, [("Bacteria;C;F;G;G s", [text])], PARAMETERS[0], pieces, 1, 1)
+    assert [one.clue == ONE_END for one in found] == [True, True, False]

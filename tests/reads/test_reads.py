@@ -7,7 +7,9 @@ import lzma
 import random
 import re
 import tracemalloc
+from dataclasses import replace
 
+import numpy as np
 import pysam
 import pytest
 from metashard.entries import Lane, Sample
@@ -16,15 +18,18 @@ from metashard.files import file_digest
 from metashard.reads import records
 from metashard.reads.split import split_sample
 from metashard.store import Store
-from references.plain_reads import ADAPTERS, reverse_complement
+from references.plain_reads import ADAPTERS, reverse_complement, without_runs
 from simulate.alignments import PAIRS, SINGLES, write_alignments, write_fasta
 from simulate.reads import Read, dna, fastq, reads_of, sample_of, unpack
 from xopen import xopen
 
 RNG = random.Random(1)
 FIRSTS, SECONDS = ([(f"r{number}", dna(RNG, 100)) for number in range(600)] for _ in range(2))
-AS_SINGLES = [Read(name, 100, [(bases, "")]) for name, bases in FIRSTS]
-AS_PAIRS = [Read(name, 200, [(first, second)]) for (name, first), (_, second) in zip(FIRSTS, SECONDS)]
+AS_SINGLES = [Read(name, 100, [(without_runs(bases), "")]) for name, bases in FIRSTS]
+AS_PAIRS = [
+    Read(name, 200, [(without_runs(first), without_runs(second))])
+    for (name, first), (_, second) in zip(FIRSTS, SECONDS)
+]
 FRAGMENT = dna(RNG, 160)
 
 
@@ -124,9 +129,9 @@ def test_any_name_becomes_text(tmp_path):
 
 
 def test_useless_reads_are_counted_and_keep_their_mates_in_step(tmp_path):
-    useless = {"": "", "ACGTA": "ACGTA", "N" * 100: "", "A" * 100: "A" * 100, "G" * 100: ""}
+    useless = {"": "", "ACGTA": "ACGTA", "N" * 100: "", "A" * 100: "", "C" * 100: "C" * 100, "G" * 100: ""}
     firsts = [(name, bases) for (name, _), bases in zip(FIRSTS, useless)]
-    assert reads_of(sample_of(tmp_path, fastq(firsts), fastq(SECONDS[:5]))) == [
+    assert reads_of(sample_of(tmp_path, fastq(firsts), fastq(SECONDS[:6]))) == [
         Read(name, len(given) + 100, [(kept, second)])
         for (name, second), (given, kept) in zip(SECONDS, useless.items())
     ]
@@ -171,7 +176,7 @@ def test_alignment_files(tmp_path, name):
 def test_an_empty_sample(tmp_path, content, files):
     reads, notes = split(tmp_path, sample_of(tmp_path, *[content] * files))
     assert reads == []
-    assert {field for field, total in notes["totals"].items() if total} == {"error_rate"}
+    assert {field for field, total in notes["totals"].items() if np.any(total)} == {"error_rate"}
 
 
 @pytest.mark.parametrize("threads", [1, 2])
@@ -182,16 +187,18 @@ def test_lanes_reach_the_stores_in_order_whatever_the_layout(tmp_path, threads):
     sample = Sample("sample", (pairs, Lane(tmp_path / "short.fq"), Lane(pairs.first)))
     reads, notes = split(tmp_path, sample, threads)
     assert reads == [*AS_PAIRS, Read("s", 166, [(short[0], "")]), *AS_SINGLES]
+    runs = sum(100 - len(without_runs(bases)) for _, bases in [*FIRSTS, *SECONDS, *FIRSTS])
     assert notes["totals"] == {
         "reads": 1201,
         "bases": 180_166,
-        "trimmed_bases": 26,
+        "trimmed_bases": 26 + runs,
         "pairs": 601,
         "merged_pairs": 1,
         "pieces": 1201,
-        "compared_bases": 180_070,
+        "compared_bases": 180_070 - runs,
         "error_rate": 0.0001,
         "has_qualities": False,
+        "cuts": [0, 0, 0, 0],
     }
     assert notes["digests"][str(pairs.second)] == file_digest(pairs.second)
 
@@ -276,3 +283,15 @@ def test_placeholder_qualities_count_as_none(tmp_path, score):
     assert split(tmp_path, Sample("x", (Lane(first, second),)))[0] == AS_PAIRS
     beside_a_good_mate = split(tmp_path, Sample("x", (Lane(write("3", FIRSTS, "I"), second),)))[1]
     assert beside_a_good_mate["totals"]["compared_bases"] <= 600 * 100
+
+
+@pytest.mark.parametrize("tail", ["G" * 10, "GGAGGGGGGGGGGGGGGGTGGGGGGGGGGGCG", "A" * 25, "GGGGGGGGGGGGGGGCGTGGGAG"])
+def test_a_shotgun_read_loses_a_tail_with_stray_calls(tmp_path, tail):
+    (read,) = reads_of(sample_of(tmp_path, fastq([("r", FRAGMENT + tail)])))
+    assert FRAGMENT.startswith(read.pieces[0][0]) and len(read.pieces[0][0]) > 150
+
+
+def test_an_amplicon_keeps_a_primer_that_is_rich_in_one_base(tmp_path):
+    bases = "TTTTCTTTTT" + FRAGMENT + "GGGGTGGGGG"
+    sample = replace(sample_of(tmp_path, fastq([("r", bases)])), library="amplicon")
+    assert reads_of(sample) == [Read("r", 180, [(bases, "")])]

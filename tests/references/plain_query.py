@@ -160,10 +160,11 @@ class Query:
         reads = [(read, start)] + [(other, partner_start)] * bool(other)
         placed = [(at, at + len(bases)) for bases, at in reads if at is not None]
         left, right = min(at for at, _ in placed), max(end for _, end in placed)
+        is_chimeric = any(self._differs_at_one_end(bases, genome, at) for bases, at in reads if at is not None)
         return candidate._replace(
             position=max(left, 0),
             differences=sum(self._differences(bases, genome, at) for bases, at in reads),
-            clue=self._clue(read, genome, start),
+            clue=layout.ONE_END if is_chimeric else self._clue(read, genome, start),
             span=min(right - left, FIELD_MASK) if len(placed) == len(reads) else 0,
         )
 
@@ -171,6 +172,16 @@ class Query:
         most = 3 * sum(map(str.isupper, read)) // 8
         if start is None:
             return most if len(read) >= 32 else 0
+        return min(self._events(read, genome, start), most)
+
+    def _differs_at_one_end(self, read, genome, start):
+        events, stretch = self._events(read, genome, start), self._reference(genome, start, len(read))
+        good = max(len(read) - 100 * events // 35, 32)
+        if events < 5 or good >= len(read) or len(read) == layout.PIECE_BASES:
+            return False
+        return min(mismatches(read[:good], stretch), mismatches(read[-good:], stretch[-good:])) <= 1
+
+    def _events(self, read, genome, start):
         stretch = self._reference(genome, start, len(read))
         included = sum(
             base in self._codes[genome].get(start + at, "") and base != other
@@ -182,7 +193,7 @@ class Query:
             ends = [self._end_diagonal(read[at : at + 6], genome, start + at, distance) for at in (0, len(read) - 6)]
             gap = abs(ends[0] - ends[1])
             distance -= gap - 1 if 1 < gap <= distance else 0
-        return min(max(distance - included, 0), most)
+        return max(distance - included, 0)
 
     def _distance(self, read, genome, start):
         return edit_distance(read, self._reference(genome, start - BAND // 2, len(read) + BAND))

@@ -66,12 +66,25 @@ def reverse_complement(bases):
     return bases[::-1].translate(str.maketrans("ACGTacgt", "TGCAtgca"))
 
 
-def trimmed(bases):
+def before_adapter(bases):
     letters = bases.upper()
     for start in range(len(bases) - 7):
         if any(adapter.startswith(letters[start : start + 13]) for adapter in ADAPTERS):
-            bases = bases[:start]
-            break
+            return bases[:start]
+    return bases
+
+
+def without_runs(bases):
+    def run(letters, base):
+        if len(letters) < 20 or (letters[:10].count(base) < 8 and letters[:20].count(base) < 14):
+            return 0
+        return 4 + max(range(len(letters) + 1), key=lambda size: (3 * letters[:size].count(base) - 2 * size, size))
+
+    letters = bases.upper()
+    return bases[run(letters, "T") : max(len(bases) - run(letters[::-1], "G") - run(letters[::-1], "A"), 0)]
+
+
+def before_dark_tail(bases):
     kept = bases.rstrip("Gacgt")
     return kept if len(bases) - len(kept) >= 10 else bases
 
@@ -99,11 +112,12 @@ def _best_place(probe, bases):
 
 
 def pair_pieces(first, second):
-    fragment = merged(first, second)
-    return [(fragment, "") if fragment else (trimmed(first), trimmed(second))]
+    mates = without_runs(first), without_runs(second)
+    fragment = merged(*mates)
+    return [(fragment, "") if fragment else tuple(before_dark_tail(before_adapter(mate)) for mate in mates)]
 
 
 def single_pieces(bases, is_short_read):
     if is_short_read and len(bases) <= 1024:
-        return [(trimmed(bases), "")]
+        return [(before_dark_tail(without_runs(before_adapter(bases))), "")]
     return [(bases[start : start + 192], "") for start in range(0, len(bases) or 1, 192)]

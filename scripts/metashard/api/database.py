@@ -1,7 +1,7 @@
 """A database, and the operators that need one."""
 
 from collections.abc import Iterable
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from metashard.api import hits as hit_tables
 from metashard.api.misuse import file_errors, require
 from metashard.api.reads import PathLike, Reads
 from metashard.api.results import Result, arrow_table, result_of
+from metashard.classify.foreign_ends import Head, each_shard, has_foreign_ends, measure_cuts
 from metashard.classify.parts import count_parts, no_hits, shards_of_part
 from metashard.classify.query import ShardQuery, merge_blocks
 from metashard.errors import MetashardError
@@ -26,6 +27,7 @@ from metashard.model.estimate import estimate
 from metashard.model.merged import MergedHits
 from metashard.model.reads_table import SCHEMA
 from metashard.model.result import Profile
+from metashard.reads.ends import windows_of, without_ends
 from metashard.screen.sample import ScreenedReads, screen
 from metashard.screen.selection import Screening, Selection
 from metashard.settings import BUILD_KEYS, Settings, complete
@@ -61,6 +63,7 @@ class Database:
         }
         self._loaded: dict[tuple[int | bytes, ...], ShardQuery] = {}
         self._selections: WeakKeyDictionary[Reads, Selection] = WeakKeyDictionary()
+        self._cut_reads: WeakKeyDictionary[Reads, Reads | None] = WeakKeyDictionary()  # None: nothing to cut
 
     @property
     def id(self) -> str:
@@ -78,6 +81,7 @@ class Database:
     @file_errors()
     def classify(self, reads: Reads) -> Result:
         """Screen, query the shards in turn, merge and estimate."""
+        reads = self._without_foreign_ends(reads)
         selection = self._selection(reads)
         if reads._sample.library == "amplicon":
             return self._result(reads, *profile_in_memory(self._amplicons, reads._sample, reads._batches))
@@ -91,7 +95,7 @@ class Database:
     @file_errors()
     def query(self, reads: Reads, shard: int) -> pa.Table:
         """The reads' best candidates in one shard. The shard stays in memory until another is queried."""
-        require(reads, Reads, _READS)
+        reads = self._without_foreign_ends(reads)
         if not isinstance(shard, Integral) or not 0 <= shard < self.shards:
             raise MetashardError(f"no shard {shard!r}; the database has shards 0 to {self.shards - 1}")
         return self._query(reads, [shard] if self._selection(reads).chosen_bytes[shard] else [], [shard])
@@ -108,8 +112,19 @@ class Database:
         about = self._about_reads(reads) | {"shards": list(map(int, answered))}
         return hit_tables.to_arrow(hit_tables.joined(blocks), self._taxids, about)
 
-    def _selection(self, reads: Reads) -> Selection:
+    def _without_foreign_ends(self, reads: Reads) -> Reads:
         require(reads, Reads, _READS)
+        if reads not in self._cut_reads:
+            batches = reads._batches if has_foreign_ends(reads._sample, self._settings.method) else []
+            head = Head(reads._sample.platform, partial(windows_of, batches))
+            (cuts,) = measure_cuts([head], partial(each_shard, self._open, self._threads))
+            self._cut_reads[reads] = None
+            if any(cuts):
+                cut = Reads(reads._sample, (without_ends(batch, cuts) for batch in batches), cuts)
+                self._cut_reads[reads], self._cut_reads[cut] = cut, None
+        return self._cut_reads[reads] or reads
+
+    def _selection(self, reads: Reads) -> Selection:
         if reads not in self._selections:
             batches = reads._batches
             screened = ScreenedReads(reads._sample, reads._totals, len(batches), lambda at, _: batches[at].pieces)
@@ -138,7 +153,7 @@ class Database:
     @file_errors()
     def estimate(self, reads: Reads, hits: pa.Table) -> Result:
         """Presence and shares, from the merged table of all shards."""
-        require(reads, Reads, _READS)
+        reads = self._without_foreign_ends(reads)
         block, about = hit_tables.from_arrow(hits, self._about_reads(reads))
         if missing := sorted(set(range(self.shards)) - set(about["shards"])):
             raise MetashardError(f"the hit table lacks shard {missing[0]}; query every shard and merge the tables")

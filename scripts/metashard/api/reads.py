@@ -13,6 +13,7 @@ from metashard.api.misuse import file_errors
 from metashard.entries import Lane, Sample
 from metashard.errors import MetashardError
 from metashard.reads.batches import ReadBatch, lane_batches, stream_batches
+from metashard.reads.ends import NO_CUTS, Cuts
 from metashard.reads.split import ERROR_RATE_WITHOUT_QUALITIES, ReadCounter
 
 PathLike = str | os.PathLike[str]
@@ -21,13 +22,13 @@ PathLike = str | os.PathLike[str]
 class Reads:
     """Trimmed and packed reads: about 170 bytes a pair. Make them with `from_files` or `from_sequences`."""
 
-    def __init__(self, sample: Sample, batches: Iterable[ReadBatch]) -> None:
+    def __init__(self, sample: Sample, batches: Iterable[ReadBatch], cuts: Cuts = NO_CUTS) -> None:
         choices = {"platform": ERROR_RATE_WITHOUT_QUALITIES, "library": ("shotgun", "amplicon")}
         for key, allowed in choices.items():
             if getattr(sample, key) not in allowed:
                 raise MetashardError(f"{key} is {getattr(sample, key)!r}; it must be one of {', '.join(allowed)}")
         self._sample, self._batches = sample, list(batches)
-        counter, digest = ReadCounter(sample.platform), xxhash.xxh3_64()
+        counter, digest = ReadCounter(sample.platform, cuts), xxhash.xxh3_64()
         for batch in self._batches:
             counter.add(batch)
             for array in batch.pieces.values():
@@ -53,7 +54,8 @@ class Reads:
         """The arguments are the sample sheet's columns."""
         lane = Lane(Path(fq1), *(Path(path) if path else None for path in (fq2, cram_reference)))
         with file_errors(), tempfile.TemporaryDirectory() as scratch:
-            return cls(_sample(sample, platform, library, primers), lane_batches(lane, platform, Path(scratch), 2))
+            about = _sample(sample, platform, library, primers)
+            return cls(about, lane_batches(lane, platform, Path(scratch), 2, about.library == "shotgun"))
 
     @classmethod
     def from_sequences(
@@ -70,8 +72,9 @@ class Reads:
         if isinstance(sequences, str) or isinstance(mates, str):
             raise MetashardError("sequences and mates are lists; put a single sequence in one")
         text = io.BytesIO(b"".join(_fasta([sequences] if mates is None else [sequences, mates])))
-        batches = stream_batches(text, Path("sequences"), platform, 1, interleaved=mates is not None)
-        return cls(_sample(sample, platform, library, primers), batches)
+        about = _sample(sample, platform, library, primers)
+        batches = stream_batches(text, Path("sequences"), platform, 1, mates is not None, about.library == "shotgun")
+        return cls(about, batches)
 
 
 def _sample(name: str, platform: str, library: str | None, primers: PathLike | None) -> Sample:

@@ -40,12 +40,16 @@ FRAGMENT_PIECES = 21  # pieces that count as one fragment: about 4 kb
 BAND = 32
 BATCH = 32  # pieces that pass through the stages of a query together
 
+# The kinds of end that a library may give foreign bases. A single read is a first mate.
+FIRST_START, FIRST_END, SECOND_START, SECOND_END, NO_END = range(5)
+END_REACH = 256  # bases from an end that are measured
+
 # A candidate is two words.
 #   rank:  hits << 52 | tie-break << 27 | clue << 24 | differences << 12 | span   (span 0: a mate was not found)
 #   place: genome << 36 | position << 1 | strand
 HITS_SHIFT = 52
 TIE_SHIFT = 27
-CLUE_SHIFT = 24
+CLUE_SHIFT, CLUE_MASK = 24, 7
 DIFFERENCES_SHIFT = 12
 FIELD_MASK = 4095
 MAX_HITS = 2047
@@ -53,7 +57,8 @@ GENOME_SHIFT = 36
 MAX_CANDIDATES = 64
 # A clue tells sequencing errors from variants. Without a gap, it is the kind of one mismatch that is drawn by lot.
 # For a long read's piece with gaps, it says whether two neighbouring stretches of 32 bases lie on different diagonals.
-NO_CLUE, TRANSVERSION, DEAMINATION, REVERSE_DEAMINATION, SHIFTED, CLUES = range(6)
+# ONE_END goes before these: a mate matches from one end, and its other end matches nothing, as in a chimera.
+NO_CLUE, TRANSVERSION, DEAMINATION, REVERSE_DEAMINATION, SHIFTED, ONE_END, CLUES = range(7)
 
 
 class Sketch(NamedTuple):

@@ -64,6 +64,25 @@ def copy_prefix(source: I64, length: int, target: I64) -> None:
 
 
 @inlined
+def copy_bases(source: I64, start: int, length: int, target: I64) -> None:
+    """`source` needs a spare word, and may be `target`."""
+    for word in range(words_for(length)):
+        at = start + 64 * word
+        low, high, unsure = bits_at(source, 3, 0, at), bits_at(source, 3, 1, at), bits_at(source, 3, 2, at)
+        put_word(target, word, low, high, unsure, length - 64 * word)
+
+
+@inlined
+def runs_of(word: int, length: int) -> int:
+    """The bits at which `length` ones start, for a length of 8 to 32."""
+    word &= shift_right(word, 1)
+    word &= shift_right(word, 2)
+    word &= shift_right(word, 4)
+    word &= shift_right(word, min(length - 8, 8))
+    return word & shift_right(word, max(length - 16, 0))
+
+
+@inlined
 def reverse_complement(source: I64, length: int, target: I64) -> None:
     words = words_for(length)
     spare = -length & 63

@@ -14,7 +14,7 @@ from metashard.bits.machine import (
     scratch,
     shift_right,
 )
-from metashard.bits.planes import bits_at, sliding, words_for
+from metashard.bits.planes import bits_at, runs_of, sliding, words_for
 from metashard.bits.vectors import (
     filled,
     lane_numbers,
@@ -56,9 +56,9 @@ def mark_window(
         reverse = _mirrored(lows, k) * 0x9E3779B1 + _mirrored(~highs, k) * 0x85EBCA77
         mixed = minimum(forward, reverse)
         mixed = ((mixed ^ (mixed >> 15)) * 0xC2B2AE3D & -MAX_WINDOW_KMERS) | (lanes + block)
-        skipped = _runs_of(~((lows ^ (lows >> 1)) | (highs ^ (highs >> 1))), k - 1) | ~low_bits(kmers - block)
+        skipped = runs_of(~((lows ^ (lows >> 1)) | (highs ^ (highs >> 1))), k - 1) | ~low_bits(kmers - block)
         if skip_unsure:
-            skipped |= ~_runs_of(~bits_at(planes, 3, 2, start + block), k)
+            skipped |= ~runs_of(~bits_at(planes, 3, 2, start + block), k)
         if skipped & 0xFFFFFFFF:
             mixed = saturate_lanes(mixed, skipped)
         store(hashes, block, mixed)
@@ -82,16 +82,6 @@ def _mirrored(word: int, k: int) -> Any:
         filled(lanes, (turned & 0xFFFFFFFF) >> 1) >> (lanes ^ 31)
     )
     return window >> (32 - k)
-
-
-@inlined
-def _runs_of(word: int, length: int) -> int:
-    """The bits at which `length` ones start, for a length of 8 to 32."""
-    word &= shift_right(word, 1)
-    word &= shift_right(word, 2)
-    word &= shift_right(word, 4)
-    word &= shift_right(word, min(length - 8, 8))
-    return word & shift_right(word, max(length - 16, 0))
 
 
 @jit

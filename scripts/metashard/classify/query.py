@@ -5,15 +5,17 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from metashard.bits.compiled import kernel
-from metashard.bits.layout import BATCH, I32, I64, MAX_MATE, Candidates, Features, Pieces
+from metashard.bits.layout import BATCH, I32, I64, MAX_MATE, TIE_SHIFT, Candidates, Features, Pieces
 from metashard.classify.joining import join_shards
 from metashard.classify.kernels import query_align, query_hits, ranking
 from metashard.classify.kernels.bounds import LANES, MIN_ROWS, Crowds
+from metashard.classify.kernels.breaks import MARK_WORDS, mark_breaks
 from metashard.classify.kernels.differences import coded_cells
 from metashard.classify.parts import no_hits, shards_of_part
 from metashard.index.database import OpenDatabase
@@ -29,6 +31,16 @@ CROWD_BYTES = 1 << 25  # of rows that a thread keeps for it
 _query_align = kernel(query_align.query)
 _query_hits = kernel(query_hits.query)
 _merge = kernel(ranking.merge)
+_mark_breaks = kernel(mark_breaks)
+
+
+class EndMatches(NamedTuple):
+    """The best candidate of each window that has one."""
+
+    windows: I64
+    ranks: I64  # the larger wins, and then the smaller place
+    places: I64
+    marks: I64  # (windows, 2, MARK_WORDS), as kernels/breaks.py sets them
 
 
 class ShardQuery:
@@ -54,7 +66,7 @@ class ShardQuery:
         else:
             self._shard = join_shards(files, threads)
         self._method, self._keep, self._coded = method, keep, coded_cells(self._shard.reference)
-        self._sketch = database.sketch
+        self.sketch = database.sketch
         self._genomes, self._mask = database.slots(method), database.mask
         self._scratch = threading.local()
 
@@ -66,12 +78,26 @@ class ShardQuery:
             self._scratch.rows = np.empty(2 * pieces.size * self._keep, np.int64)
         table = Candidates(np.empty(pieces.size, np.uint8), self._scratch.rows)
         found, runs, cells, crowd_room = self._scratch.arrays
-        marks = block["marks"] if "marks" in block else with_features(block, self._sketch)["marks"]
+        marks = block["marks"] if "marks" in block else with_features(block, self.sketch)["marks"]
         shard = self._shard.index, self._mask, self._shard.intervals
-        arguments = pieces, marks, self._sketch, *shard, self._genomes, self._keep, found, runs
+        arguments = pieces, marks, self.sketch, *shard, self._genomes, self._keep, found, runs
         if self._method == "align":
             return _cut(table, _query_align(*arguments, cells, crowd_room, self._shard.reference, self._coded, table))
         return _cut(table, _query_hits(*arguments, table))
+
+    def match_ends(self, windows: Block) -> EndMatches:
+        """For `method: align`."""
+        table = self(windows)
+        matched = np.flatnonzero(table["counts"])
+        first_rows = np.cumsum(table["counts"], dtype=np.int64) - table["counts"]
+        ranks, places = table["rows"].reshape(-1, 2)[first_rows[matched]].T.copy()
+        lengths = windows["lengths"][::2].astype(np.int64)
+        words = (lengths + 63) // 64
+        first_words = np.cumsum(words) - words
+        marks = np.zeros((len(matched), 2, MARK_WORDS), np.int64)
+        reads = windows["planes"], first_words[matched], lengths[matched]
+        _mark_breaks(len(matched), *reads, places, self._shard.intervals, self._shard.sequence, marks)
+        return EndMatches(matched, ranks >> TIE_SHIFT, places, marks)
 
     def only(self, genomes: NDArray[np.bool_]) -> "ShardQuery":
         """The same index, with the other genomes out of use."""
@@ -82,8 +108,8 @@ class ShardQuery:
 
     def _new_scratch(self) -> tuple[Features, I64, I64, Crowds | None]:
         """Room for the worst case; memory is only taken where it is written."""
-        stride = self._sketch.window_length - self._sketch.kmer_length + 1
-        features = (2 * MAX_MATE // stride + 2) * (self._sketch.sketch_size + 1)
+        stride = self.sketch.window_length - self.sketch.kmer_length + 1
+        features = (2 * MAX_MATE // stride + 2) * (self.sketch.sketch_size + 1)
         hits = features * self._shard.largest_bucket + 256
         found = Features(*(np.zeros(size, np.int64) for size in (BATCH + 1, BATCH + 1, *[BATCH * features] * 3)))
         runs, cells = np.zeros(hits, np.int64), np.zeros(8 * hits, np.int64)

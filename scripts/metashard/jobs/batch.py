@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 from metashard.faults import Faults
 from metashard.files import write_text
-from metashard.jobs.classify import ProfileTask, QueryTask, merge, profile, query, split
+from metashard.jobs.classify import ProfileTask, QueryTask, library_cuts, merge, profile, query, split
 from metashard.jobs.common import open_database, sparing_the_others, write_blocks
 from metashard.tasks import TASK, Task, deleting_damaged
 from metashard.threads import ordered_map
@@ -55,16 +55,18 @@ def _query_whole(tasks: list[QueryTask], database: Path, folder: Path, threads: 
 
 def _split_and_query(tasks: list[QueryTask], database: Path, threads: int) -> None:
     """For one part that is not screened. The pieces then need no file."""
-    from metashard.classify.query import part_queries
+    from metashard.classify.query import ShardQuery
     from metashard.reads.split import sample_files, split_sample
     from metashard.screen.sample import everything
 
     first, size = tasks[0], sum(path.stat().st_size for task in tasks for path in sample_files(task.sample))
-    chosen = everything(opened := open_database(database, first.build))
-    (ask,) = part_queries(opened, [chosen], 0, 1, first.method, first.kept_candidates, threads, size / GZIPPED_PAIR)
+    opened = open_database(database, first.build)
+    chosen = everything(opened)
+    shards = range(len(opened.manifest.shards))
+    ask = ShardQuery(opened, shards, first.method, first.kept_candidates, threads, pieces=size / GZIPPED_PAIR)
     with Faults() as faults:
-        for task in tasks:
+        for task, cuts in zip(tasks, library_cuts(tasks, lambda: [ask])):
             with sparing_the_others(task.folder, task.id, faults):
-                blocks = split_sample(task.sample, task.folder / "names", threads)
+                blocks = split_sample(task.sample, task.folder / "names", threads, cuts)
                 write_blocks(task.folder / "0.hits", ordered_map(ask, blocks, threads))
                 chosen.save(task.folder / "selection")

@@ -1,12 +1,14 @@
 """From reads to profiles: a function for each stage, over a list of samples. A large sample is a list of one."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from metashard.classify.parts import no_hits, shards_of_part
 from metashard.entries import Sample
+from metashard.errors import MetashardError
 from metashard.faults import Faults
 from metashard.jobs.common import open_database, sparing_the_others, stored, write_blocks
 from metashard.screen.selection import Screening, Selection
@@ -14,6 +16,10 @@ from metashard.settings import Settings
 from metashard.store import Block, Store
 from metashard.tasks import TASK, Task
 from metashard.threads import ordered_map
+
+if TYPE_CHECKING:  # they import numba
+    from metashard.classify.query import ShardQuery
+    from metashard.reads.ends import Cuts, Windows
 
 
 @dataclass
@@ -63,17 +69,34 @@ def profile_files(folder: Path) -> dict[str, Path]:
     return {key: folder / name for key, name in names.items()}
 
 
+def library_cuts(tasks: list[QueryTask], shards: Callable[[], Iterable["ShardQuery"]]) -> list["Cuts"]:
+    """What to cut from the ends of each sample's reads."""
+    from metashard.classify.foreign_ends import Head, has_foreign_ends, measure_cuts
+    from metashard.reads.ends import first_windows
+
+    def head(task: QueryTask, reads: int) -> list["Windows"]:
+        if not has_foreign_ends(task.sample, task.method):
+            return []
+        try:
+            return first_windows(task.sample, task.folder, reads)
+        except (MetashardError, OSError):  # the split meets the same fault, and reports it as this sample's
+            return []
+
+    return measure_cuts([Head(task.sample.platform, partial(head, task)) for task in tasks], shards)
+
+
 def split(tasks: list[QueryTask], database: Path, pieces: list[Path], threads: int) -> None:
     """Cut the reads into pieces, and screen the database for the species in question. The samples share one scan."""
+    from metashard.classify.foreign_ends import each_shard
     from metashard.reads.features import with_features
     from metashard.reads.split import ReadTotals, split_sample
     from metashard.screen.sample import ScreenedReads, screen
 
     opened, readable = open_database(database, tasks[0].build), {}
     with Faults() as faults:
-        for task, path in zip(tasks, pieces):
+        for task, path, cuts in zip(tasks, pieces, library_cuts(tasks, partial(each_shard, opened, threads))):
             with sparing_the_others(task.folder, task.id, faults):
-                blocks = split_sample(task.sample, task.folder / "names", threads)
+                blocks = split_sample(task.sample, task.folder / "names", threads, cuts)
                 write_blocks(path, (with_features(block, opened.sketch) for block in blocks))
                 totals, file = ReadTotals(**stored(task.folder / "names").notes["totals"]), stored(path)
                 readable[task.folder] = ScreenedReads(task.sample, totals, len(file), file.read)

@@ -1,6 +1,6 @@
 """Batches of reads as the query takes them: paired up, trimmed and cut into pieces."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import islice, zip_longest
@@ -38,26 +38,32 @@ def min_quality(platform: str) -> int:
     return SURE_QUALITY if platform == "illumina" else 0
 
 
-def lane_batches(lane: Lane, platform: str, scratch: Path, threads: int) -> Iterator[ReadBatch]:
+def lane_batches(
+    lane: Lane, platform: str, scratch: Path, threads: int, is_shotgun: bool = False
+) -> Generator[ReadBatch, None, None]:
+    """Shotgun reads also lose the runs of one base at their ends, which in an amplicon may be its primer."""
     if is_alignment_file(lane.first):
         with fastq_of(lane, scratch) as (pairs, singles):
-            yield from stream_batches(pairs, lane.first, platform, threads, interleaved=True)
-            yield from stream_batches(singles, lane.first, platform, threads, interleaved=False)
+            yield from stream_batches(pairs, lane.first, platform, threads, True, is_shotgun)
+            yield from stream_batches(singles, lane.first, platform, threads, False, is_shotgun)
     elif lane.second:
-        yield from _two_files(lane.first, lane.second, platform, threads)
+        yield from _two_files(lane.first, lane.second, platform, threads, is_shotgun)
     else:
         with unpacked(lane.first) as stream:
-            yield from stream_batches(stream, lane.first, platform, threads)
+            yield from stream_batches(stream, lane.first, platform, threads, None, is_shotgun)
 
 
 def stream_batches(
-    stream: BinaryIO, path: Path, platform: str, threads: int, interleaved: bool | None = None
+    stream: BinaryIO, path: Path, platform: str, threads: int, interleaved: bool | None = None, is_shotgun: bool = False
 ) -> Iterator[ReadBatch]:
     with closing(read_ahead(iter(RecordReader(stream, path, min_quality(platform), False)), threads)) as batches:
         for batch in batches:
             if interleaved is None:
                 interleaved = platform == "illumina" and _starts_with_pairs(batch)
-            yield _pairs(batch, batch, path, path) if interleaved else _singles(batch, platform == "illumina")
+            if interleaved:
+                yield _pairs(batch, batch, path, path, is_shotgun)
+            else:
+                yield _singles(batch, platform == "illumina", is_shotgun)
 
 
 def is_interleaved(path: Path, platform: str) -> bool:
@@ -81,7 +87,7 @@ def _starts_with_pairs(batch: RecordBatch) -> bool:
     return third != first if first == second else not third.startswith(first[:-1])
 
 
-def _two_files(first: Path, second: Path, platform: str, threads: int) -> Iterator[ReadBatch]:
+def _two_files(first: Path, second: Path, platform: str, threads: int, is_shotgun: bool) -> Iterator[ReadBatch]:
     # Where only one of the files has them, its read failed.
     placeholders = all(has_placeholder_qualities(first_bytes(path, HEAD_BYTES)) for path in (first, second))
 
@@ -91,7 +97,7 @@ def _two_files(first: Path, second: Path, platform: str, threads: int) -> Iterat
 
     with closing(read_ahead(records(first), threads)) as lefts, closing(read_ahead(records(second), threads)) as rights:
         for left, right in zip_longest(lefts, rights):
-            batch = _pairs(left, right, first, second) if left and right else None
+            batch = _pairs(left, right, first, second, is_shotgun) if left and right else None
             counts = [side.count if side else 0 for side in (left, right)]
             if not batch or counts[0] != counts[1]:
                 shorter, longer = (first, second) if counts[0] < counts[1] else (second, first)
@@ -102,7 +108,7 @@ def _two_files(first: Path, second: Path, platform: str, threads: int) -> Iterat
             yield batch
 
 
-def _pairs(left: RecordBatch, right: RecordBatch, first: Path, second: Path) -> ReadBatch:
+def _pairs(left: RecordBatch, right: RecordBatch, first: Path, second: Path, is_shotgun: bool) -> ReadBatch:
     interleaved = left is right
     count = left.count // 2 if interleaved else min(left.count, right.count)
     if interleaved and (longest := left.records.lengths[: left.count]).max() > MAX_MATE:
@@ -112,7 +118,7 @@ def _pairs(left: RecordBatch, right: RecordBatch, first: Path, second: Path) -> 
         )
     words = left.records.word_starts[left.count] + right.records.word_starts[right.count]
     pieces, reads, totals = _room(left, count, count, words)
-    done = _prepare_pairs(left.records, right.records, interleaved, count, pieces, reads, totals)
+    done = _prepare_pairs(left.records, right.records, interleaved, count, is_shotgun, pieces, reads, totals)
     if done < count:
         one = done << interleaved
         raise MetashardError(
@@ -126,10 +132,10 @@ def _pairs(left: RecordBatch, right: RecordBatch, first: Path, second: Path) -> 
     return _filled(pieces, reads, count, totals, (left,) if interleaved else (left, right))
 
 
-def _singles(batch: RecordBatch, short_reads: bool) -> ReadBatch:
+def _singles(batch: RecordBatch, short_reads: bool, is_shotgun: bool) -> ReadBatch:
     words = batch.records.word_starts[batch.count]
     pieces, reads, totals = _room(batch, batch.count, batch.count + 64 * words // PIECE_BASES, words)
-    _prepare_singles(batch.records, batch.count, short_reads, pieces, reads, totals)
+    _prepare_singles(batch.records, batch.count, short_reads, is_shotgun, pieces, reads, totals)
     reads = reads._replace(name_starts=batch.records.name_starts[: batch.count + 1], names=batch.records.names)
     return _filled(pieces, reads, batch.count, totals, (batch,))
 

@@ -1,6 +1,6 @@
 """Reads a sample once: its pieces go on to the query, and its names and lengths to a file of their own."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass
@@ -12,10 +12,12 @@ from metashard.bits import layout
 from metashard.entries import Sample
 from metashard.files import file_digest
 from metashard.reads.batches import ReadBatch, lane_batches, min_quality
+from metashard.reads.ends import NO_CUTS, Cuts, without_ends
 from metashard.reads.records import PHRED_SCORES
 from metashard.store import Block, provenance_of, write_store
 
 ERROR_RATE_WITHOUT_QUALITIES = {"illumina": 0.002, "nanopore": 0.05, "pacbio": 0.05, "contigs": 0.0}
+LONG_READ_PIECES = 1.1  # a read, on average
 
 
 @dataclass
@@ -29,11 +31,17 @@ class ReadTotals:
     compared_bases: int
     error_rate: float  # of the compared bases, as their qualities state it
     has_qualities: bool = False  # not if they are absent, or one placeholder
+    cuts: Sequence[int] = NO_CUTS  # the fields of Cuts
+
+    @property
+    def are_long(self) -> bool:
+        """A few long reads among short ones do not make a sample of long reads."""
+        return self.pieces > LONG_READ_PIECES * self.reads
 
 
 class ReadCounter:
-    def __init__(self, platform: str) -> None:
-        self._platform = platform
+    def __init__(self, platform: str, cuts: Cuts = NO_CUTS) -> None:
+        self._platform, self._cuts = platform, cuts
         self._reads = self._compared = 0
         self._totals = np.zeros(layout.TOTALS, np.int64)
         self._qualities = np.zeros(PHRED_SCORES, np.int64)
@@ -61,6 +69,7 @@ class ReadCounter:
             self._compared,
             rate,
             bool(np.count_nonzero(self._qualities) > 1),
+            self._cuts,
         )
 
 
@@ -70,18 +79,19 @@ def sample_files(sample: Sample) -> list[Path]:
 
 def sample_batches(sample: Sample, scratch: Path, threads: int) -> Iterator[ReadBatch]:
     for lane in sample.lanes:
-        yield from lane_batches(lane, sample.platform, scratch, threads)
+        yield from lane_batches(lane, sample.platform, scratch, threads, sample.library == "shotgun")
 
 
-def split_sample(sample: Sample, names: Path, threads: int) -> Generator[Block, None, None]:
+def split_sample(sample: Sample, names: Path, threads: int, cuts: Cuts = NO_CUTS) -> Generator[Block, None, None]:
     """Yields the pieces, batch by batch. After the last, the file `names` appears."""
-    counter = ReadCounter(sample.platform)
+    counter = ReadCounter(sample.platform, cuts)
     with ExitStack() as stack:
         pool = stack.enter_context(ThreadPoolExecutor(1))
         digests = {str(path): pool.submit(file_digest, path) for path in sample_files(sample)}
         stack.callback(pool.shutdown, cancel_futures=True)
         names_file = stack.enter_context(write_store(names, "read names", provenance_of(names)))
-        for batch in sample_batches(sample, names.parent, threads):
+        for whole in sample_batches(sample, names.parent, threads):
+            batch = without_ends(whole, cuts)
             names_file.add(batch.reads)
             counter.add(batch)
             yield batch.pieces

@@ -91,9 +91,10 @@ def index(build: BuildPlan) -> Need:
 def split(run: RunPlan, one: SamplePlan) -> Need:
     """With the screen, which holds up to 2**27 of the reads' k-mers and their matches. Short fragments have most."""
     buffers_mb, seconds = 100 if one.query.sample.platform == "illumina" else 500, 7e-9 * one.bases
-    if (size := sum(run.shard_bytes)) <= JOINED_ABOVE_BYTES:
-        return Need(buffers_mb, seconds)
-    return Need(buffers_mb + 32e-6 * min(one.bases / 20, 2**27), seconds + 0.7e-9 * size)
+    size, shard_mb = sum(run.shard_bytes), max(run.shard_bytes) / 1e6  # the first reads meet each shard in turn
+    if size <= JOINED_ABOVE_BYTES:
+        return Need(buffers_mb + shard_mb, seconds)
+    return Need(buffers_mb + max(shard_mb, 32e-6 * min(one.bases / 20, 2**27)), seconds + 0.9e-9 * size)
 
 
 def query(run: RunPlan, one: SamplePlan) -> Need:

@@ -19,6 +19,8 @@ from metashard.bits.planes import bits_at, find_probe, words_for
 
 END_BASES = 6  # of a read, which tell the diagonal that it ends on
 CELL_BITS = 13  # a cell is longer than any read
+ONE_END_DIFFERENCES, GOOD_END_BASES = 5, 32  # at least
+FOREIGN_PERCENT = 35  # of differences; unrelated sequence has nearly 50
 MAX_GAP = BAND // 2 - 1
 
 
@@ -41,6 +43,22 @@ def _end_diagonal(read: I64, at: int, sequence: I64, start: int, reach: int) -> 
         return 0
     count, shift = find_probe(sequence, 2, start + at - reach, 2 * reach + 1, low, high, used)
     return 0 if count else shift - reach
+
+
+@jit
+def differs_at_one_end(read: I64, length: int, sequence: I64, start: int, distance: int) -> bool:
+    """Whether a stretch from one end has at most one mismatch, and the rest differs as unrelated sequence does."""
+    good = max(length - 100 * distance // FOREIGN_PERCENT, GOOD_END_BASES)
+    if distance < ONE_END_DIFFERENCES or good >= length:
+        return False
+    in_front = in_back = 0
+    for word in range(words_for(length)):
+        low = read[3 * word] ^ bits_at(sequence, 2, 0, start + 64 * word)
+        high = read[3 * word + 1] ^ bits_at(sequence, 2, 1, start + 64 * word)
+        differing = (low | high) & ~read[3 * word + 2]
+        in_front += popcount(differing & low_bits(good - 64 * word))
+        in_back += popcount(differing & ~low_bits(length - good - 64 * word))
+    return min(in_front, in_back) <= 1
 
 
 @jit

@@ -4,6 +4,7 @@ from numba import int64
 
 from metashard.bits.layout import (
     BATCH,
+    CLUE_MASK,
     CLUE_SHIFT,
     DIFFERENCES_SHIFT,
     FIELD_MASK,
@@ -13,6 +14,7 @@ from metashard.bits.layout import (
     MAX_MATE,
     MAX_MATE_DISTANCE,
     NO_CLUE,
+    ONE_END,
     PIECE_BASES,
     TIE_SHIFT,
     U8,
@@ -42,7 +44,13 @@ from metashard.bits.vectors import equal_lanes, load
 from metashard.classify.kernels.bounds import MAX_FEATURES, Crowds
 from metashard.classify.kernels.compare import TASK_WORDS, edit_distances, mismatches
 from metashard.classify.kernels.crowds import crowd_runs
-from metashard.classify.kernels.differences import as_events, included_bases, mismatch_clue, shift_clue
+from metashard.classify.kernels.differences import (
+    as_events,
+    differs_at_one_end,
+    included_bases,
+    mismatch_clue,
+    shift_clue,
+)
 from metashard.classify.kernels.lookup import look_up, piece_salt
 from metashard.classify.kernels.seeds import (
     OVERHANG,
@@ -222,8 +230,11 @@ def _compare_batch(
             clue = shift_clue(read, sequence, start) if leads and length == PIECE_BASES else NO_CLUE
         elif leads:
             clue = mismatch_clue(read, length, sequence, start, count)
-        distance = min(max(distance - included_bases(read, length, reference, coded, start), 0), task_caps[at])
-        rows[2 * task_rows[at]] += (distance << DIFFERENCES_SHIFT) + (clue << CLUE_SHIFT)
+        distance = max(distance - included_bases(read, length, reference, coded, start), 0)
+        if length != PIECE_BASES and differs_at_one_end(read, length, sequence, start, distance):
+            rows[2 * task_rows[at]] &= ~(CLUE_MASK << CLUE_SHIFT)
+            clue = ONE_END
+        rows[2 * task_rows[at]] += (min(distance, task_caps[at]) << DIFFERENCES_SHIFT) + (clue << CLUE_SHIFT)
 
 
 @jit

@@ -19,7 +19,7 @@ from metashard.bits.layout import (
 from metashard.bits.machine import inlined, jit, offset, popcount, trailing_zeros
 from metashard.bits.planes import copy_prefix, words_for
 from metashard.bits.vectors import equal_lanes, load, store
-from metashard.reads.kernels.trim import merge_mates, trimmed_length
+from metashard.reads.kernels.trim import before_adapter, before_dark_tail, cut_runs, merge_mates, trimmed_length
 
 
 @inlined
@@ -54,7 +54,7 @@ def count_mates(records: Records, pairs: int) -> int:
 
 
 @inlined
-def _add_piece(pieces: Pieces, reads: Reads, totals: I64, first_length: int, second_length: int) -> None:
+def add_piece(pieces: Pieces, reads: Reads, totals: I64, first_length: int, second_length: int) -> None:
     """Record the piece whose planes were just written."""
     piece, words = totals[PIECES], words_for(first_length) + words_for(second_length)
     sure = 0
@@ -68,7 +68,14 @@ def _add_piece(pieces: Pieces, reads: Reads, totals: I64, first_length: int, sec
 
 @jit
 def prepare_pairs(
-    first: Records, second: Records, interleaved: bool, pairs: int, pieces: Pieces, reads: Reads, totals: I64
+    first: Records,
+    second: Records,
+    interleaved: bool,
+    pairs: int,
+    is_shotgun: bool,
+    pieces: Pieces,
+    reads: Reads,
+    totals: I64,
 ) -> int:
     """Returns the number of pairs before the first whose names differ."""
     for pair in range(pairs):
@@ -85,40 +92,46 @@ def prepare_pairs(
             offset(second.planes, 3 * second.word_starts[other]),
         )
         left_length, right_length = int64(first.lengths[one]), int64(second.lengths[other])
+        sequenced = left_length + right_length
+        if is_shotgun:
+            left_length, right_length = cut_runs(left, left_length), cut_runs(right, right_length)
         target = offset(pieces.planes, 3 * totals[WORDS])
         insert = merge_mates(left, left_length, right, right_length, target)
         if insert:
             kept = min(insert, left_length) + min(insert, right_length)
             totals[MERGED_PAIRS] += 1
-            _add_piece(pieces, reads, totals, insert, 0)
+            add_piece(pieces, reads, totals, insert, 0)
         else:
             left_kept, right_kept = trimmed_length(left, left_length), trimmed_length(right, right_length)
             kept = left_kept + right_kept
             copy_prefix(left, left_kept, target)
             copy_prefix(right, right_kept, offset(target, 3 * words_for(left_kept)))
-            _add_piece(pieces, reads, totals, left_kept, right_kept)
-        reads.lengths[pair] = left_length + right_length
+            add_piece(pieces, reads, totals, left_kept, right_kept)
+        reads.lengths[pair] = sequenced
         reads.piece_starts[pair + 1] = pair + 1
         totals[PAIRS] += 1
-        totals[BASES] += left_length + right_length
-        totals[TRIMMED_BASES] += left_length + right_length - kept
+        totals[BASES] += sequenced
+        totals[TRIMMED_BASES] += sequenced - kept
     return pairs
 
 
 @jit
-def prepare_singles(records: Records, count: int, short_reads: bool, pieces: Pieces, reads: Reads, totals: I64) -> int:
+def prepare_singles(
+    records: Records, count: int, short_reads: bool, is_shotgun: bool, pieces: Pieces, reads: Reads, totals: I64
+) -> int:
     for read in range(count):
         source, length = offset(records.planes, 3 * records.word_starts[read]), int64(records.lengths[read])
         if short_reads and length <= MAX_MATE:
-            kept = trimmed_length(source, length)
+            kept = before_adapter(source, length)
+            kept = before_dark_tail(source, cut_runs(source, kept) if is_shotgun else kept)
             copy_prefix(source, kept, offset(pieces.planes, 3 * totals[WORDS]))
-            _add_piece(pieces, reads, totals, kept, 0)
+            add_piece(pieces, reads, totals, kept, 0)
             totals[TRIMMED_BASES] += length - kept
         else:
             for start in range(0, max(length, 1), PIECE_BASES):
                 bases = min(PIECE_BASES, length - start)
                 copy_prefix(offset(source, 3 * (start >> 6)), bases, offset(pieces.planes, 3 * totals[WORDS]))
-                _add_piece(pieces, reads, totals, bases, 0)
+                add_piece(pieces, reads, totals, bases, 0)
         reads.lengths[read] = length
         reads.piece_starts[read + 1] = totals[PIECES]
         totals[BASES] += length

@@ -1,14 +1,28 @@
-"""Finds where a short read leaves its fragment: mate overlap, adapters and poly-G."""
+"""Finds where a short read leaves its fragment: mate overlap, adapters, and runs of one base."""
 
 from numba import int64
 
 from metashard.bits.layout import I64, MAX_MATE
-from metashard.bits.machine import inlined, jit, leading_zeros, low_bits, offset, popcount, scratch, trailing_zeros
-from metashard.bits.planes import bits_at, find_probe, put_word, reverse_complement, words_for
+from metashard.bits.machine import (
+    inlined,
+    jit,
+    leading_zeros,
+    low_bits,
+    offset,
+    popcount,
+    reverse_bits,
+    scratch,
+    trailing_zeros,
+)
+from metashard.bits.planes import bits_at, copy_bases, find_probe, put_word, reverse_complement, words_for
 
 MIN_OVERLAP = 32
 PROBE_MISMATCHES = 6
 MIN_POLY_G = 10
+# An end is a run if so many of so many bases are alike, whatever their qualities. By chance one in 2,000 is.
+SHORT_RUN, LONG_RUN = (8, 10), (14, 20)
+STRAY_PENALTY, RUN_MARGIN = 2, 4
+BASE_A, BASE_T, BASE_G = 0, 2, 3
 MIN_ADAPTER_END = 8  # bases of an adapter that are cut when they end the read
 ADAPTER_LENGTH = 13
 _PADDED_WORDS = 3 * (MAX_MATE // 64 + 3)
@@ -68,7 +82,11 @@ def merge_mates(first: I64, first_length: int, second: I64, second_length: int, 
 
 @jit
 def trimmed_length(read: I64, length: int) -> int:
-    length = _before_adapter(read, length)
+    return before_dark_tail(read, before_adapter(read, length))
+
+
+@inlined
+def before_dark_tail(read: I64, length: int) -> int:
     tail = 0  # of G or unsure bases
     for word in range(words_for(length) - 1, -1, -1):
         bases = min(length - 64 * word, 64)
@@ -80,7 +98,51 @@ def trimmed_length(read: I64, length: int) -> int:
 
 
 @inlined
-def _before_adapter(read: I64, length: int) -> int:
+def cut_runs(read: I64, length: int) -> int:
+    """Cuts off a tail of G or A, and the run of T that starts the mate of a poly-A tail. Returns the new length.
+
+    The cut does not depend on any reference, so where it takes a genome's own run it biases no count of mismatches.
+    """
+    if length < LONG_RUN[1]:
+        return length
+    # The last bases, the outermost in bit 0.
+    low = reverse_bits(bits_at(read, 3, 0, length - LONG_RUN[1]) << (64 - LONG_RUN[1]))
+    high = reverse_bits(bits_at(read, 3, 1, length - LONG_RUN[1]) << (64 - LONG_RUN[1]))
+    head = tail = 0
+    if _is_run(low & high):
+        tail = _run_length(read, length, length - 1, -1, BASE_G)
+    elif _is_run(~(low | high)):
+        tail = _run_length(read, length, length - 1, -1, BASE_A)
+    if _is_run(~read[0] & read[1]):
+        head = _run_length(read, length, 0, 1, BASE_T)
+    if head + tail == 0:
+        return length
+    kept = max(length - head - tail, 0)
+    copy_bases(read, head, kept, read)
+    return kept
+
+
+@inlined
+def _is_run(alike: int) -> bool:
+    is_short_run = popcount(alike & low_bits(SHORT_RUN[1])) >= SHORT_RUN[0]
+    return is_short_run or popcount(alike & low_bits(LONG_RUN[1])) >= LONG_RUN[0]
+
+
+@jit
+def _run_length(read: I64, length: int, end: int, step: int, base: int) -> int:
+    """From `end` inwards, the stretch with the best score, and a margin for a stray call near its start."""
+    score = best = run = 0
+    for done in range(length):
+        at = end + step * done
+        called = (bits_at(read, 3, 1, at) & 1) << 1 | bits_at(read, 3, 0, at) & 1
+        score += 1 if called == base else -STRAY_PENALTY
+        if score >= best:
+            best, run = score, done + 1
+    return run + RUN_MARGIN
+
+
+@inlined
+def before_adapter(read: I64, length: int) -> int:
     for start in range(0, length - MIN_ADAPTER_END + 1, 64 - ADAPTER_LENGTH):
         word = bits_at(read, 3, 0, start), bits_at(read, 3, 1, start), ~low_bits(length - start)
         # Not a loop: the compiler would keep it, and test the adapters' bits at run time.
