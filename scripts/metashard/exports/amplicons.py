@@ -14,7 +14,7 @@ def write_markers(path: Path, profiles: list[Profile]) -> None:
     rows: list[tuple[object, ...]] = []
     for profile in profiles:
         for marker in profile.markers:
-            if not marker.worked:
+            if not marker.worked and not marker.is_stray:
                 rows.append((profile.sample, marker.name, None, None, "failed", marker.reads, None))
             rows += [(profile.sample, marker.name, *vars(row).values()) for row in marker.findings]
     write_table(path, ("sample", "marker", "taxid", "name", "status", "reads", "read_share"), rows)

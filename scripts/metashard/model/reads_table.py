@@ -1,17 +1,25 @@
-"""The row of each read: its taxon and the evidence for it, as Arrow."""
+"""The row of each read: its taxon and the evidence for it, as Arrow, and the files that a profile job leaves."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from metashard.bits.compiled import kernel
 from metashard.bits.layout import GENOME_SHIFT, I64, U8
+from metashard.files import atomic, file_digest
 from metashard.index.database import OpenDatabase
 from metashard.model.kernels import hit_rule
 from metashard.model.kernels.bundles import Calls
 from metashard.model.merged import MergedHits, starts_of
+from metashard.model.result import Profile
+from metashard.model.tracks import Track, save_tracks
+from metashard.store import provenance_of, write_store
 
 FORMAT_VERSION = 2
 SCHEMA = pa.schema(
@@ -31,8 +39,41 @@ SCHEMA = pa.schema(
     {"metashard_format_version": str(FORMAT_VERSION)},
 )
 
+ROW_GROUP_READS = 1 << 17
+
 _locate = kernel(hit_rule.locate)
 _gather_names = kernel(hit_rule.gather_names)
+
+
+@contextmanager
+def reads_file(path: Path) -> Iterator[Callable[[pa.RecordBatch], None]]:
+    """Gives the function that adds rows to reads.parquet."""
+    waiting: list[pa.RecordBatch] = []
+    options = {
+        "use_dictionary": [name for name in SCHEMA.names if name not in ("read", "position")],
+        "column_encoding": {"position": "DELTA_BINARY_PACKED"},
+        "write_statistics": False,
+    }
+    with atomic(path) as partial, partial.open("wb") as file, pq.ParquetWriter(file, SCHEMA, **options) as writer:
+
+        def write(batch: pa.RecordBatch) -> None:
+            waiting.append(batch)
+            if sum(map(len, waiting)) >= ROW_GROUP_READS:
+                writer.write_table(pa.Table.from_batches(waiting))
+                waiting.clear()
+
+        yield write
+        if any(map(len, waiting)):
+            writer.write_table(pa.Table.from_batches(waiting))
+
+
+def store_profile(files: Mapping[str, Path], profile: Profile, tracks: list[Track], inputs: dict[str, str]) -> None:
+    """Last of a sample's files, as it holds the digests of the tables. `inputs` are those of the reads' files."""
+    save_tracks(files["tracks"], provenance_of(files["tracks"]), tracks)
+    tables = ("reads", "variants") if profile.library == "amplicon" else ("reads",)
+    with write_store(files["profile"], "profile", provenance_of(files["profile"])) as store:
+        store.notes = {"profile": asdict(profile), "inputs": inputs}
+        store.notes |= {f"{name}_digest": file_digest(files[name]) for name in tables}
 
 
 class ReadSink:

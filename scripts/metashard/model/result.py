@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -91,6 +92,7 @@ class Marker:
     reads: int
     worked: bool  # it gave enough reads to show that a taxon is absent
     findings: list[MarkerFinding] = field(default_factory=list)
+    is_stray: bool = False  # nobody stated it, and its few reads lie beside a marker that worked: no PCR has failed
 
 
 def group_name(names: list[str]) -> str:
@@ -142,16 +144,40 @@ class Profile:
     markers: list[Marker] = field(default_factory=list)
     read_fates: dict[str, int] = field(default_factory=dict)  # of amplicons; they add up to `reads`
     variant_reads: list[list[Any]] = field(default_factory=list)  # id, reads, taxid or 0, sequence
-    shared_clade: int = ROOT  # the taxid of `share_within`, since version 4
+    # The rest is new in version 4.
+    shared_clade: int = ROOT  # the taxid of `share_within`
+    default_share_bound: float | None = None  # as `genome_share`, for the species that `limits` lacks
+    untested: list[int] = field(default_factory=list)  # the species that no marker could have shown
 
     def dna_bound(self, species: Iterable[int]) -> float | None:
         """The most `dna_share` that these species may have together: their own, and every row that could be them."""
         taxids = set(species)
         rows = [row for row in self.findings if taxids & {*(row.members if row.status in COUNTED else row.could_be)}]
         found = {taxid for row in rows if row.status in COUNTED for taxid in row.members}
-        bounds = [self.own_bounds.get(taxid, self.default_bound) for taxid in taxids - found]
-        bounds += [row.dna_share_high for row in rows if row.dna_share is not None]
-        return None if None in bounds else min(math.fsum(filter(None, bounds)), 1.0)
+        if not self._untested.isdisjoint(taxids - found):
+            return None
+        bounds = [self.own_bounds[taxid] for taxid in taxids - found if taxid in self.own_bounds]
+        bounds += self._defaults(self.default_bound, len(taxids - found) - len(bounds))
+        return _total(bounds + [row.dna_share_high for row in rows if row.dna_share is not None])
+
+    def limits_of(self, species: Iterable[int]) -> tuple[float | None, float | None]:
+        """Of species without a source: the most `genome_share` that they have together, and their worst limit."""
+        taxids = set(species)
+        if not taxids or not self._untested.isdisjoint(taxids):
+            return None, None
+        pairs = [self.limits[taxid] for taxid in taxids if taxid in self.limits]
+        others = len(taxids) - len(pairs)
+        bounds = [bound for bound, _ in pairs] + self._defaults(self.default_share_bound, others)
+        limits = [limit for _, limit in pairs] + self._defaults(self.detection_limit, others)
+        return _total(bounds), None if None in limits else max(filter(None, limits))
+
+    def _defaults(self, bound: float | None, species: int) -> list[float | None]:
+        """An amplicon is compared with every reference, so the species without a read share one bound."""
+        return [bound] * (min(species, 1) if self.library == "amplicon" else species)
+
+    @cached_property
+    def _untested(self) -> frozenset[int]:
+        return frozenset(self.untested)
 
     def to_json(self) -> str:
         return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}, ensure_ascii=False) + "\n"
@@ -178,6 +204,10 @@ class Profile:
         if checks := fields.get("blast_checks"):
             fields["blast_checks"] = [BlastCheck(**check) for check in checks]
         return cls(**fields)
+
+
+def _total(bounds: list[float | None]) -> float | None:
+    return None if None in bounds else min(math.fsum(filter(None, bounds)), 1.0)
 
 
 def dna_share_of(finding: Finding, profile: Profile) -> float:
