@@ -4,26 +4,24 @@ Kernels get bare pointers in place of arrays: no bounds, no negative indices, no
 """
 
 import inspect
-import os
 import re
 import sys
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
+from pathlib import Path
+from types import FunctionType, ModuleType
 from typing import Any, get_args
 
 import llvmlite.binding as llvm
 import numba
 import numpy as np
 from numba import types
-from numba.core.caching import UserProvidedCacheLocator
 from numba.extending import NativeValue, unbox
 
-from metashard.files import key_of
-from metashard.paths import cache_folder
+from metashard.files import file_digest, key_of, write_text
+from metashard.paths import cache_folder, is_writable
 
-_UNBOXING = 2  # cached code holds the unboxer below, so raise this when that changes
 _compiling = threading.Lock()
 
 
@@ -76,43 +74,49 @@ def _numba_type(annotation: Any) -> Any:
         return _numba_type(get_args(annotation)[0])
     if annotation in (int, bool):
         return types.int64
-    if fields := getattr(annotation, "_fields", None):
-        members = [_numba_type(annotation.__annotations__[name]) for name in fields]
+    if hasattr(annotation, "_fields"):
+        members = [_numba_type(annotation.__annotations__[name]) for name in annotation._fields]
         return types.BaseTuple.from_types(members, annotation)
-    while arguments := get_args(annotation):  # NumPy 2.5 nests the element type less deeply than 2.4
-        annotation = arguments[-1]
+    while get_args(annotation):  # NumPy 2.5 nests the element type less deeply than 2.4
+        annotation = get_args(annotation)[-1]
     return types.CPointer(numba.from_dtype(np.dtype(annotation)))
 
 
-class SharedLocator(UserProvidedCacheLocator):
-    """Installations of the same code share their kernels, wherever each lies."""
-
-    @classmethod
-    def get_suitable_cache_subpath(cls, py_file: str) -> str:
-        return ""
-
-
 @cache
-def _source_key(module: str) -> str:
-    """numba's cache watches a function's own file, and not the files of those that it calls."""
-    source = inspect.getsource(sys.modules[module])
-    return key_of(source, [_source_key(name) for name in re.findall(r"from (metashard\.[\w.]+) import", source)])
+def _source_key(module: ModuleType) -> str:
+    """A digest of a module and of all that it imports from our package. numba watches only a function's own file."""
+    source = Path(inspect.getfile(module)).read_text(encoding="utf-8")
+    names = set(re.findall(r"^from ([\w.]+) import", source, re.MULTILINE))
+    if not hasattr(module, "__path__"):  # a package's attributes depend on what else the process has imported
+        names |= {value.__name__ for value in vars(module).values() if inspect.ismodule(value)}
+    ours = [name for name in sorted(names) if name.startswith("metashard.")]
+    return key_of(source, [_source_key(sys.modules[name]) for name in ours])
+
+
+def _cpu() -> tuple[str, str, bool]:
+    """The CPU that numba compiles for: this one, unless NUMBA_CPU_NAME or NUMBA_CPU_FEATURES says otherwise."""
+    config: Any = numba.config
+    features = llvm.get_host_cpu_features().flatten() if config.CPU_FEATURES is None else config.CPU_FEATURES
+    return config.CPU_NAME or llvm.get_host_cpu_name(), features, bool(config.ENABLE_AVX)
+
+
+def _copied_to(folder: Path, function: Any) -> Any:
+    """The same function, with a copy of its source file in `folder`. numba keeps its cache beside that file."""
+    original = Path(inspect.getfile(function))
+    copy = folder / original.name
+    if not copy.exists():
+        write_text(copy, original.read_text(encoding="utf-8"))
+    return FunctionType(function.__code__.replace(co_filename=str(copy)), function.__globals__)
 
 
 @cache
 def _entry(function: Any, absent: tuple[bool, ...]) -> Any:
-    # A folder for each CPU type: numba numbers a function's entries, so two nodes could take the same number.
-    cpu = os.environ.get("NUMBA_CPU_NAME") or llvm.get_host_cpu_features().flatten()
-    folder = cache_folder() / key_of(_source_key(function.__module__), _UNBOXING, numba.__version__, cpu, absent)
-    with suppress(OSError):  # the kernel is then compiled for this process alone
-        folder.mkdir(parents=True, exist_ok=True)
-    config: Any = numba.config
-    usual = config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES
-    config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES = str(folder), f"{__name__}.{SharedLocator.__name__}"
-    try:
-        options: Any = {"cache": os.access(folder, os.W_OK), "nogil": True, "error_model": "numpy"}
-        entry = numba.njit(**options)(function)
-    finally:
-        config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES = usual
+    # numba numbers the versions of a function, and two nodes could take the same number. So each gets a folder.
+    # No path is in the key: installations of the same code share their kernels.
+    code = _source_key(sys.modules[function.__module__]), file_digest(Path(__file__))
+    folder = cache_folder().absolute() / "kernels" / key_of(code, numba.__version__, _cpu(), absent)
+    is_cached = is_writable(folder)  # if not, the kernel is compiled for this process alone
+    source = _copied_to(folder, function) if is_cached else function
+    entry = numba.njit(cache=is_cached, nogil=True, error_model="numpy")(source)
     signature = types.int64(*(types.none if out else kind for kind, out in zip(signature_of(function).args, absent)))
     return entry.compile(signature), _kind(signature.args)
