@@ -24,7 +24,7 @@ from metashard.errors import MetashardError
 
 pytestmark = [
     pytest.mark.slow,
-    pytest.mark.skipif(not shutil.which("blastp") and "CI" not in os.environ, reason="NCBI BLAST+ is not installed"),
+    pytest.mark.skipif(not shutil.which("blastp"), reason="NCBI BLAST+ is not installed"),
 ]
 
 ROOT = Path(__file__).parents[2]

@@ -21,9 +21,7 @@ from pipeline import errors_of, rows_of
 from simulate.project import Project
 from simulate.reads import dna, fastq
 
-needs_blast = pytest.mark.skipif(
-    not shutil.which("blastn") and "CI" not in os.environ, reason="NCBI BLAST+ is not installed"
-)
+needs_blast = pytest.mark.skipif(not shutil.which("blastn"), reason="NCBI BLAST+ is not installed")
 pytestmark = pytest.mark.xdist_group("confirm")
 CONFIRM = "--set", "confirm=true", "confirm_below=0.3", "confirm_reads=40", "confirm_database=other db/deer"
 

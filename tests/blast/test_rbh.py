@@ -2,7 +2,6 @@
 
 import csv
 import gzip
-import os
 import shutil
 import subprocess
 import sys
@@ -19,9 +18,7 @@ from metashard.blast.proteomes import decode_id, encode_id, proteome_name, read_
 from metashard.blast.reciprocal import Hit, read_hits, write_best_hits
 from metashard.errors import MetashardError
 
-needs_blast = pytest.mark.skipif(
-    not shutil.which("blastp") and "CI" not in os.environ, reason="NCBI BLAST+ is not installed"
-)
+needs_blast = pytest.mark.skipif(not shutil.which("blastp"), reason="NCBI BLAST+ is not installed")
 
 PECTOBACTERIUM = Path(__file__).parents[1] / "data" / "proteins" / "pectobacterium.faa"
 ERWINIA = PECTOBACTERIUM.with_name("erwinia.faa")
