@@ -374,7 +374,7 @@ def test_the_search_takes_an_abbreviation_and_a_higher_taxon(page):
 
 def test_the_list_of_holders_names_the_samples_without_an_answer(page):
     blind, thin = weighed("blind", {CATTLE: 1}), weighed("thin", {CATTLE: 1}, reads=58)
-    blind.profile.limits, blind.profile.own_bounds = {HORSE: [None, None]}, {HORSE: None}
+    blind.profile.untested = [HORSE]
     either = made("either", [finding(EQUUS, "ambiguous", 1.0, members=[HORSE, DONKEY])])
     results = [weighed("steak", {HORSE: 1}), weighed("beef", {CATTLE: 1}), blind, thin, either]
     page.open(overview(results, {"lost": "cut short"}, {"thin": [Declared("beef")]}))

@@ -133,7 +133,7 @@ def _open_questions(profile: Profile, verdict: SampleVerdict, species: set[int])
     """Of these species: those that the sample could not have shown, and those that it cannot exclude."""
     if verdict.role == "blank":  # it has no shares to bound
         return set(), set()
-    untested: set[int] = set()
+    untested = species.intersection(profile.untested)
     doubtful = set(_hidden_species(profile.findings))
     doubtful.update(taxid for line in verdict.having("inconclusive") for taxid in line.taxa)
     for taxid in species.intersection(profile.limits):
