@@ -383,6 +383,8 @@ def test_the_list_of_holders_names_the_samples_without_an_answer(page):
         "Equus caballus (horse) is in 1 of 6 samples: steak (100.0\xa0% of genome copies). No answer for 4: "
         "blind (not tested), thin (not valid), either (not excluded), lost (not analysed)."
     )
+    cells = page.texts("#matrix td")
+    assert ["100.0", NONE, "n.t.", "n.v.", "n.e."] in (cells[:5], cells[5:])
 
 
 def test_the_depth_browser_cuts_no_name_off_on_a_phone_or_on_paper(page):

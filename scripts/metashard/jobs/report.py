@@ -1,6 +1,7 @@
 """The last job: from the stored profiles to every result file."""
 
 import json
+import shutil
 from collections.abc import Container
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict, dataclass
@@ -13,7 +14,7 @@ from metashard.entries import Sample
 from metashard.errors import DamagedFileError
 from metashard.exports import RUN_FILES, SAMPLE_FILES, write_kraken_reads, write_run_formats, write_sample_formats
 from metashard.exports.bedgraph import write_bedgraphs
-from metashard.files import file_digest, link_or_copy, write_json, write_text
+from metashard.files import file_digest, write_json, write_text
 from metashard.jobs.classify import profile_files
 from metashard.jobs.common import open_database, stored
 from metashard.model.result import BlastCheck, Profile
@@ -79,9 +80,10 @@ def write_results(task: ReportTask, database: Path, draft: Path, threads: int, f
         for opinion in opinions:
             profiles[sample.name].blast_checks = [BlastCheck(**check) for check in opinion["checks"]]
         inputs |= notes["inputs"]
+    results = task.folder.parents[3]  # the folder that holds the task, wherever it has been moved
     # A later run's claim removes this folder, so a job that has outlived its run finds nothing to publish.
     with TemporaryDirectory(dir=draft.parent) as scratch:
-        staged, results = Path(scratch), Path(record["config"]["results"])
+        staged = Path(scratch)
         batch = write_batch(staged, task.samples, profiles, failures, facts, task.reporting)
         judged = [batch.profiles[name] for name in profiles]
         write = partial(_write_sample, task, database, facts, staged)
@@ -119,12 +121,13 @@ def _write_sample(
         notes, tracks = stored(files["profile"]).notes, load_tracks(files["tracks"], provenance_of(files["tracks"]))
     except (DamagedFileError, FileNotFoundError):
         raise DamagedFileError(files["profile"], "its tracks are missing or damaged") from None
+    folder.mkdir(parents=True, exist_ok=True)
     for key, path in files.items():
         digest = notes.get(f"{key}_digest")
         if digest:
             if not path.exists() or file_digest(path) != digest:
                 raise DamagedFileError(files["profile"], f"its {path.name} is missing or damaged")
-            link_or_copy(path, folder / path.name)
+            shutil.copyfile(path, folder / path.name)  # through a link, an edit would damage both
     write_text(folder / layout.PROFILE, profile.to_json())
     write_sample_formats(folder, profile, opened.taxonomy)
     write_bedgraphs(folder / layout.DEPTH, profile, tracks, opened.contigs)

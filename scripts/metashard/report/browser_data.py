@@ -80,8 +80,10 @@ def _named_contigs(track: Track, contigs: Contigs, budget: int) -> list[list[Any
     chosen = np.array(list(dict.fromkeys(wanted)))
     columns = (column[chosen].tolist() for column in (contigs.starts, contigs.lengths, contigs.offsets))
     rows = [[contigs.names[at], *numbers] for at, *numbers in zip(chosen.tolist(), *columns)]
-    while (size := len(as_json(rows))) > budget and rows:
+    size = len(as_json(rows))
+    while size > budget and rows:
         del rows[int(len(rows) * 0.98 * budget / size) :]
+        size = len(as_json(rows))
     return sorted(rows, key=lambda row: row[1:3])
 
 

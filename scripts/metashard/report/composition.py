@@ -31,9 +31,12 @@ def parts_of(profile: Profile, colours: dict[int, int]) -> list[Part]:
             parts.append(Part("finding", share, str(colours.get(row.taxid, "large")), row))
         else:
             others.append(share)
-    parts += [Part("others", math.fsum(others), "other", count=len(others))] * bool(others)
+    if others:
+        parts.append(Part("others", math.fsum(others), "other", count=len(others)))
     parts += [Part("relative", dna_share_of(row, profile), "unknown", row) for row in relatives_of(profile)]
-    return parts + [Part("unmatched", unmatched_share(profile), "unknown")] * bool(profile.reads)
+    if profile.reads:
+        parts.append(Part("unmatched", unmatched_share(profile), "unknown"))
+    return parts
 
 
 def named(parts: list[Part], whole: float) -> list[Part]:

@@ -89,8 +89,7 @@ def draw_run(
         is_fitted=batch.is_fitted,
         criteria=criteria,
         letterhead=letterhead,
-        measured=" or of ".join(sorted({measured_in(entry.profile) for entry in entries})),
-        has_several_markers=any(len(entry.profile.markers) > 1 for entry in entries),
+        measured=" or of ".join(sorted({_measured(entry.profile) for entry in entries})),
         whole=" or of ".join(sorted({whole_of(entry.profile) for entry in entries})),
         legend=list(legend.values()),
         colours={taxid: at for at, taxid in enumerate(legend)},
@@ -102,6 +101,10 @@ def draw_run(
     )
     finished = [(entry.profile, entry.verdict) for entry in entries]
     return with_data(page, matrix_data(finished, unread, Taxa(facts.taxonomy, criteria, own_words)))
+
+
+def _measured(profile: Profile) -> str:
+    return "the marker's reads" if len(profile.markers) > 1 else measured_in(profile)
 
 
 def _has_discordant_replicates(item: SampleVerdict) -> bool:

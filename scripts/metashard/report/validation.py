@@ -101,7 +101,8 @@ def _labels(dots: list[Dot], numbers: dict[str, int]) -> list[tuple[float, float
     crowds: list[list[Dot]] = []
     for dot in dots:
         near = (crowd for crowd in crowds if math.dist((dot.x, dot.y), (crowd[0].x, crowd[0].y)) < _LABEL_GAP)
-        if crowd := next(near, None):
+        crowd = next(near, None)
+        if crowd:
             crowd.append(dot)
         else:
             crowds.append([dot])

@@ -32,13 +32,17 @@ def of_run(run: RunPlan) -> Estimate:
             of_chunk = [resources.query(run, one)] * run.parts + [resources.merge(one)] * sum(map(len, run.hit_tree))
             needs += [resources.split(run, one), *of_chunk * one.query.chunks, resources.profile(run, one)]
     bases = sum(one.bases for one in run.samples.values())
-    passing = resources.PIECE_BYTES + (run.parts > 1) * (0.05 + run.parts / 250)  # the parts' tables
-    return Estimate(len(needs) + 1, needs, bases * (resources.HIT_BYTES + resources.READ_BYTES), bases * passing)
+    passing = resources.PIECE_BYTES
+    if run.parts > 1:
+        passing += 0.05 + run.parts / 250  # the parts' tables
+    kept = resources.HIT_BYTES + 2 * resources.READ_BYTES  # reads.parquet is in the results and in the work folder
+    return Estimate(len(needs) + 1, needs, bases * kept, bases * passing)
 
 
 def require_room(plan: Plan, is_local: bool) -> None:
     """Only a local run is held to this machine's memory."""
-    if not (build := plan.build) or not build.packs:
+    build = plan.build
+    if not build or not build.packs:
         return
     folder, estimate, machine = plan.database, of_build(build), usable_memory_mb()
     resumed = [folder / WORK / f"packed/{id}.genomes" for id in build.packs] + [*folder.glob(f"*/{build.task.id}-*")]

@@ -38,7 +38,7 @@ class Pages {
 class Matrix {
   constructor({ samples, failed, statuses, rows, fillers }) {
     this.failed = failed;
-    this.samples = samples.map((sample, column) => ({ ...sample, column }));
+    this.samples = samples.map((sample, column) => ({ ...sample, column, untested: new Set(sample.untested), doubtful: new Set(sample.doubtful) }));
     this.search = new TaxonSearch(rows.map((row) => ({ ...row, cells: cellsOf(row, statuses) })), fillers);
     this.order = { by: BY_TOTAL, descending: true };
     this.rowPages = new Pages(byId("taxon-pages"), "Taxa", () => this.draw());
@@ -154,7 +154,7 @@ class Matrix {
   #columnRem(rows, columns) {
     let longest = 0;
     for (const row of rows) {
-      for (const sample of columns) longest = Math.max(longest, this.#content(row.cells.get(sample.column), sample).length);
+      for (const sample of columns) longest = Math.max(longest, this.#content(row, sample).length);
     }
     return Math.max(3.85, 0.9 + 0.5 * longest);
   }
@@ -200,7 +200,7 @@ class Matrix {
 
   #cell(row, sample) {
     const cell = row.cells.get(sample.column);
-    const made = element("td", {}, this.#content(cell, sample));
+    const made = element("td", {}, this.#content(row, sample));
     if (this.#markerUnit(cell)) made.append(element("small", {}, `of ${cell.unit}`));
     if (!this.#isShown(cell) || !sample.valid) return Object.assign(made, { className: "faint" });
     made.className = cell.status + (/[UBC]/.test(cell.marks) ? " marked" : "");
@@ -211,15 +211,16 @@ class Matrix {
     return made;
   }
 
-  #content(cell, sample) {
+  #content(row, sample) {
+    const cell = row.cells.get(sample.column);
     if (!sample.valid && !(cell && isFound(cell))) return "n.v.";
-    return this.#isShown(cell) ? `${this.#text(cell, sample)} ${cell.marks}`.trim() : "\u2013";
+    return this.#isShown(cell) ? `${this.#text(cell, sample)} ${cell.marks}`.trim() : (NO_ANSWER[whyNoAnswer(row, sample)] ?? "\u2013");
   }
 
   #text(cell, sample) {
     if (!isFound(cell)) {
       const [doubt, bound] = [cell.status === "not_excluded" ? "?" : "", cell.bounds[this.measure] ?? null];
-      return bound !== null ? `<${points(bound, Math.ceil)}${doubt}` : doubt || (cell.status === "rejected" ? "rej." : "n.d.");
+      return bound !== null ? `<${points(bound, Math.ceil)}${doubt}` : { not_excluded: "n.e.", rejected: "rej.", not_detected: "n.d." }[cell.status];
     }
     const [value, doubt] = [cell[this.measure], cell.status === "ambiguous" ? "?" : ""];
     if (value === null) return cell.status === "relative" ? "rel." : `found${doubt}`;
@@ -230,6 +231,7 @@ class Matrix {
 }
 
 const UNITS = { readShare: "all reads", massShare: "mass" };
+const NO_ANSWER = { "not tested": "n.t.", "not excluded": "n.e." };
 const MARKS = { U: "undeclared", B: "a blank could explain it", T: "trace", C: "carry-over could explain it" };
 const controls = () => Object.fromEntries(Object.entries(CONTROLS).map(([id, property]) => [id, byId(id)[property]]));
 

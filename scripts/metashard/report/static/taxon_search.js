@@ -38,7 +38,7 @@ function taxonName({ name, common, rank, relative, taxid }) {
 
 // Why a sample that has no finding of the row's taxon does not say that it lacks it. Empty if it does say so.
 function whyNoAnswer(row, sample) {
-  const holdsOne = (taxids) => row.species.some((taxid) => taxids.includes(taxid));
+  const holdsOne = (taxids) => row.species.some((taxid) => taxids.has(taxid));
   if (!sample.valid && sample.role !== "blank") return "not valid";
   if (holdsOne(sample.untested)) return "not tested";
   return row.cells.get(sample.column)?.status === "not_excluded" || holdsOne(sample.doubtful) ? "not excluded" : "";
