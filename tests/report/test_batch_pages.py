@@ -101,3 +101,6 @@ def test_a_failed_control_voids_the_validation_and_an_unread_blank_is_not_called
     assert "Blanks that could not be analysed: water." in top
     assert "not clean" not in page.lower()
     assert not re.search('class="[^"]*good', page)
+    results[-1] = made("pc", [finding(HORSE, share=1.0)], control=True, library="amplicon")
+    of_other_assay = draw_validation(judge(results, declared | {"pc": [Declared("beef")]}), FACTS, PLAIN)
+    assert text_of(of_other_assay, "verdict").startswith("15 of 15 calibrators passed.")

@@ -4,9 +4,11 @@ import math
 from dataclasses import dataclass
 from itertools import groupby
 
+from metashard.model.result import Profile
 from metashard.report import RunFacts
 from metashard.report.letterhead import Letterhead
 from metashard.report.rendering import render
+from metashard.verdict.assays import Assay
 from metashard.verdict.records import BatchVerdict, Criteria, Measurement, Performance
 
 LOG_SPAN = 30  # levels that span more than so many fold are drawn on logarithmic axes
@@ -39,6 +41,7 @@ def draw_validation(batch: BatchVerdict, facts: RunFacts, letterhead: Letterhead
     criteria = verdicts[0].criteria
     calibrators = [verdict for verdict in verdicts if verdict.role == "calibrator"]
     numbers = {verdict.sample: number for number, verdict in enumerate(calibrators, 1)}
+    alongside = [verdict for verdict in verdicts if _shares_an_assay(verdict.sample, list(numbers), batch.profiles)]
     return render(
         "validation.html",
         (),
@@ -49,12 +52,24 @@ def draw_validation(batch: BatchVerdict, facts: RunFacts, letterhead: Letterhead
         assays=[(assay, list(rows)) for assay, rows in groupby(batch.validation, lambda row: row.assay)],
         plots=[(row, linearity_plot(row, criteria, numbers)) for row in batch.validation if row.measurements],
         calibrators=calibrators,
-        blanks=[verdict for verdict in verdicts if verdict.role == "blank"],
-        controls=[verdict for verdict in verdicts if verdict.role == "control"],
+        blanks=[verdict for verdict in alongside if verdict.role == "blank"],
+        controls=[verdict for verdict in alongside if verdict.role == "control"],
         unread=[name for name in batch.samples if name not in batch.profiles],
         calibration=batch.calibration,
         is_fitted=batch.is_fitted,
     )
+
+
+def _shares_an_assay(sample: str, calibrators: list[str], profiles: dict[str, Profile]) -> bool:
+    """A sample that could not be read may be of any assay."""
+
+    def assay(name: str) -> Assay:
+        primers = (primer for marker in profiles[name].markers for primer in marker.primers)
+        return Assay(profiles[name].library, frozenset(primers))
+
+    if sample not in profiles:
+        return True
+    return any(name not in profiles or assay(name).overlaps(assay(sample)) for name in calibrators)
 
 
 def linearity_plot(row: Performance, criteria: Criteria, numbers: dict[str, int]) -> Plot:

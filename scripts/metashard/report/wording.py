@@ -26,6 +26,8 @@ def roughly(share: float | None) -> str:
     """One significant digit: a share of a result that is not valid."""
     if share is None or not math.isfinite(share):
         return UNDEFINED
+    if 0 < share < 1e-6:
+        return percent(share)
     return f"about{_SPACE}{figure(float(f'{100 * share:.1g}'))}{_SPACE}%"
 
 
