@@ -1,18 +1,15 @@
-"""Writes config/example from a folder of real mitochondrial genomes and an NCBI taxonomy dump.
-
-make_example.py GENOMES TAXONOMY
-"""
+"""Writes the simulated genomes, the reads and the tables of config/example. Its taxonomy stays."""
 
 import gzip
-import sys
+import textwrap
 from pathlib import Path
 
 import numpy as np
-from metashard.exports.dumps import write_dumps
 from metashard.tables.text import write_table
-from metashard.taxonomy.sources import load_taxonomy
+from mitogenomes import LETTERS, mitogenomes
 
 EXAMPLE = Path(__file__).resolve().parent.parent / "config" / "example"
+# Each file is named after the real record that it stands in for.
 ANIMALS = {
     "cattle": (9913, "NC_006853"),
     "buffalo": (89462, "AY488491"),
@@ -32,7 +29,7 @@ RECIPES = {
 }
 DECLARED = {"beef_sausage": {"cattle": 0.75, "pig": 0.25}, "poultry_sausage": RECIPES["poultry_sausage"]}
 PAIRS, READ_LENGTH, DIVERGENCE = 5000, 100, 0.003
-LETTERS = np.frombuffer(b"ACGT", np.uint8)
+GENOME_SEED = 7
 
 
 def mutated(rng, codes, rates):
@@ -59,18 +56,15 @@ def write_sausage(rng, name, recipe, genomes):
     return name, *files
 
 
-def main(folder, dump):
+def main():
     genomes, references = {}, []
-    for name in ("genomes", "reads"):
-        (EXAMPLE / name).mkdir(parents=True, exist_ok=True)
-    for animal, (taxid, accession) in ANIMALS.items():
-        text = gzip.decompress(next(Path(folder).glob(f"*{accession}*.gz")).read_bytes())
-        (EXAMPLE / f"genomes/{accession}.fa.gz").write_bytes(gzip.compress(text, mtime=0))
-        letters = b"".join(text.upper().splitlines()[1:]).translate(bytes.maketrans(b"ACGT", bytes(range(4))))
-        genomes[animal] = np.frombuffer(letters, np.uint8) & 3
-        references.append((f"genomes/{accession}.fa.gz", taxid, f"{animal} mitochondrion {accession}"))
+    for animal, bases in mitogenomes(GENOME_SEED).items():
+        text = "\n".join([f">simulated_{animal} mitochondrion, not a real sequence", *textwrap.wrap(bases, 70), ""])
+        (EXAMPLE / f"genomes/{ANIMALS[animal][1]}.fa.gz").write_bytes(gzip.compress(text.encode(), mtime=0))
+        genomes[animal] = np.searchsorted(LETTERS, np.frombuffer(bases.encode(), np.uint8)).astype(np.uint8)
+    for animal, (taxid, name) in ANIMALS.items():
+        references.append((f"genomes/{name}.fa.gz", taxid, f"simulated {animal} mitochondrion"))
     write_table(EXAMPLE / "references.tsv", ["path", "taxid", "name"], references)
-    write_dumps(EXAMPLE / "taxonomy", load_taxonomy(Path(dump), [str(taxid) for taxid, _ in ANIMALS.values()])[0])
     rng = np.random.default_rng(1)
     samples = [write_sausage(rng, name, recipe, genomes) for name, recipe in RECIPES.items()]
     write_table(EXAMPLE / "samples.tsv", ["sample", "fq1", "fq2"], samples)
@@ -79,4 +73,4 @@ def main(folder, dump):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

@@ -2,7 +2,7 @@
 
     python make_data.py {food,amplicon,microbiome} FOLDER
 
-All reads are simulated. So are the genomes, with their accessions, but for the amplicons' mitochondria from NCBI.
+All reads are simulated. So are the genomes, with their accessions.
 """
 
 import gzip

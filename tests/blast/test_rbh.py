@@ -22,7 +22,7 @@ needs_blast = pytest.mark.skipif(not shutil.which("blastp"), reason="NCBI BLAST+
 
 PECTOBACTERIUM = Path(__file__).parents[1] / "data" / "proteins" / "pectobacterium.faa"
 ERWINIA = PECTOBACTERIUM.with_name("erwinia.faa")
-PUBLISHED = [(a.id, b.id) for a, b in zip(read_fasta(PECTOBACTERIUM), read_fasta(ERWINIA))][:30]
+ORTHOLOGS = [(a.id, b.id) for a, b in zip(read_fasta(PECTOBACTERIUM), read_fasta(ERWINIA))][:30]
 
 
 def rbh(results, *proteomes, splits=1):
@@ -51,12 +51,12 @@ def genbank(*features):
 
 @needs_blast
 @pytest.mark.slow
-def test_published_pairs_are_found_and_a_new_proteome_runs_only_its_own(tmp_path):
+def test_the_orthologs_are_found_and_a_new_proteome_runs_only_its_own(tmp_path):
     out = tmp_path / "out"
     rows = rbh(out, PECTOBACTERIUM, ERWINIA, splits=2)
-    assert pairs(rows, "pectobacterium", "erwinia") == PUBLISHED
-    first = next(row for row in rows if (row["protein_a"], row["protein_b"]) == PUBLISHED[0])
-    assert [float(first[name]) for name in ("identity", "coverage_a", "coverage_b")] == [0.8627, 1, 1]  # as published
+    assert pairs(rows, "pectobacterium", "erwinia") == ORTHOLOGS
+    first = next(row for row in rows if (row["protein_a"], row["protein_b"]) == ORTHOLOGS[0])
+    assert [float(first[name]) for name in ("identity", "coverage_a", "coverage_b")] == [0.8627, 1, 1]  # 132 of 153
 
     searched = {path: path.stat().st_mtime_ns for path in out.rglob("*-of-*.tsv")}
     assert len(searched) == 4 * 2

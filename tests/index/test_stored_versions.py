@@ -26,7 +26,7 @@ def test_it_opens_whole_and_stays_as_it_is(tmp_path, capsys):
     main(["verify", "database"])
     main(["info", "database"])
     said = capsys.readouterr().out
-    assert "Database 8b472b4fd97448b9" in said and "did not look for mislabelled references" in said
+    assert "Database 11f611a854acf619" in said and "did not look for mislabelled references" in said
     assert found(tmp_path, "chicken.fa") == {"Gallus gallus": "present"}
 
 

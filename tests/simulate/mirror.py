@@ -13,6 +13,22 @@ from pipeline import EXAMPLE
 COLUMNS = "assembly_accession refseq_category taxid species_taxid organism_name version_status assembly_level"
 COLUMNS = [*COLUMNS.split(), "genome_rep", "ftp_path", "excluded_from_refseq", "genome_size"]
 HOST = "https://ftp.ncbi.invalid"
+MORE_TAXA = {  # taxid, parent and rank; lineages are cut short
+    "Bos indicus x Bos taurus": (30522, 9903, "species"),
+    "Bos primigenius": (9909, 9903, "species"),
+    "Bos sp. 7": (900001, 9903, "species"),
+    "Ovis orientalis": (469796, 9935, "species"),
+    "Ovis ammon": (30527, 9935, "species"),
+    "Tenebrio": (7066, 33208, "genus"),
+    "Tenebrio molitor": (7067, 7066, "species"),
+    "Drosophila melanogaster": (7227, 33208, "species"),
+    "Viridiplantae": (33090, 2759, "kingdom"),
+    "Citrus": (2706, 33090, "genus"),
+    "Citrus x clementina": (85681, 2706, "species"),
+    "Citrus sinensis x Citrus trifoliata": (105581, 2706, "species"),
+    "Ruspolia": (141337, 33090, "genus"),  # also a bush cricket
+    "Ruspolia seticalyx": (141338, 141337, "species"),
+}
 
 
 def put(path, content):
@@ -22,10 +38,18 @@ def put(path, content):
 
 
 def write_taxonomy(root):
-    (dump := root / "pub/taxonomy/taxdump.tar.gz").parent.mkdir(parents=True)
+    """The example's, with MORE_TAXA."""
+    dump = root / "pub/taxonomy/taxdump.tar.gz"
+    texts = {name: (EXAMPLE / "taxonomy" / name).read_text() for name in ("nodes.dmp", "names.dmp")}
+    filling = "\t|\t" * (texts["nodes.dmp"].splitlines()[0].count("\t|\t") - 2)
+    for name, (taxid, parent, rank) in MORE_TAXA.items():
+        texts["nodes.dmp"] += f"{taxid}\t|\t{parent}\t|\t{rank}{filling}\t|\n"
+        texts["names.dmp"] += f"{taxid}\t|\t{name}\t|\t\t|\tscientific name\t|\n"
+    dump.parent.mkdir(parents=True)
     with tarfile.open(dump, "w:gz") as archive:
-        for name in ("nodes.dmp", "names.dmp"):
-            archive.add(EXAMPLE / "taxonomy" / name, name)
+        for name, text in texts.items():
+            put(root / name, text.encode())
+            archive.add(root / name, name)
     put(dump.with_suffix(".gz.md5"), f"{hashlib.md5(dump.read_bytes()).hexdigest()}  {dump.name}\n".encode())
 
 
@@ -45,13 +69,16 @@ def write_assemblies(root, summary, assemblies):
     put(root / "genomes" / summary, "\n".join(lines).encode() + b"\n")
 
 
-def write_release(root, number, parts):
-    """`parts` are lists of headers with their bases."""
+def write_release(root, number, parts, plastids=()):
+    """`parts` are the files of mitogenomes, each a list of headers with their bases."""
+    files = {f"mitochondrion.{part}.1.genomic.fna.gz": records for part, records in enumerate(parts, 1)}
+    if plastids:
+        files["plastid.1.1.genomic.fna.gz"] = plastids
     catalog = ""
-    for part, records in enumerate(parts, 1):
+    for name, records in files.items():
         text = "".join(f">{header}\n{bases}\n" for header, bases in records)
-        name = f"mitochondrion.{part}.1.genomic.fna.gz"
-        catalog += f"{put(root / 'refseq/release/mitochondrion' / name, gzip.compress(text.encode()))}\t{name}\n"
+        md5 = put(root / "refseq/release" / name.partition(".")[0] / name, gzip.compress(text.encode(), mtime=0))
+        catalog += f"{md5}\t{name}\n"
     put(root / "refseq/release/RELEASE_NUMBER", f"{number}\n".encode())
     put(root / f"refseq/release/release-catalog/release{number}.files.installed", catalog.encode())
 
