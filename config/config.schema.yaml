@@ -3,8 +3,9 @@ description: The settings of a run. config.yaml explains them and holds the defa
 type: object
 additionalProperties: false
 properties:
-  references: &path { type: string, minLength: 1 }
-  taxonomy: *path
+  references: { type: array, items: { type: string } }
+  mirror: { type: string, minLength: 1 }
+  taxonomy: &path { type: string, minLength: 1 }
   samples: *path
   declared: *path
   database: *path

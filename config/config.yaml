@@ -1,7 +1,8 @@
 # Every setting with its default. Put the ones to change in a file of your own (--configfile), or use --set KEY=VALUE.
 
 # Files. Without references, samples and database, the bundled example runs.
-references: null # table of genomes, or builtin:food; leave it out to use a finished database
+references: [] # tables of genomes, builtin:food or builtin:food-plants; leave it out to use a finished database
+mirror: null # a copy of NCBI's file server, as an address or a folder; by default METASHARD_MIRROR, or NCBI's own
 taxonomy: null # NCBI's dump, as a folder or taxdump.tar.gz, or GTDB's table
 samples: null # table of read files; leave it out to build the database alone
 declared: null # table of declared or known compositions, for the report
@@ -43,7 +44,7 @@ lowest_rank: species
 abundance_rank: species
 
 # The verdict and the report
-required_limit: 0.01 # a taxon is absent only if its detection limit is at most this
+required_limit: 0.01 # a taxon is absent only if it is shown to be below this share; it binds only samples with a label or a target
 reporting_threshold: 0.001 # a finding below this share is a trace
 max_unknown: 0.1 # with more unknown DNA than this share, the verdict stays open
 share_tolerance: 5 # without a calibration: the factor by which the odds of a declared share may be off
@@ -57,7 +58,7 @@ report_number: null
 report_date: null # printed as typed
 report_text: null # the lab's own text, printed on each report
 signatures: [] # a line to sign on for each, such as [Analyst, Head of laboratory]
-report_columns: null # the sheet's columns that a sample's page shows; by default all
+report_columns: null # the sheet's columns that a sample's page shows; by default only customer, product, lot, dates and the like
 
 # A second opinion from BLAST+
 confirm: false

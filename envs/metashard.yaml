@@ -17,7 +17,6 @@ dependencies:
   - pyyaml >=6.0.3
   - rapidfuzz >=3.9
   - scipy >=1.15
-  - tenacity >=8.2
   - tqdm >=4.66
   - xlsxwriter >=3.2
   - pip:

@@ -3,8 +3,8 @@ import os
 import pytest
 from installations import install_wheel
 from metashard.paths import cache_folder, is_writable
-from metashard.settings import PATH_KEYS, packaged
-from pipeline import EXAMPLE, result_bytes, run_jobs
+from metashard.settings import example_config
+from pipeline import result_bytes, run_jobs
 from simulate.project import Project
 
 MAY_SKIP = "needs a mount namespace"  # a right that the CI machine may lack, and that no package gives
@@ -24,8 +24,7 @@ def no_downloads(tmp_path_factory):
 def example(tmp_path_factory):
     """A folder with the bundled example's `database` and `results`. Do not write there."""
     folder = tmp_path_factory.mktemp("example")
-    inputs = {key: EXAMPLE / name for key, name in packaged("example/config.yaml").items() if key in PATH_KEYS}
-    run_jobs(**packaged("example/config.yaml") | inputs, database=folder / "database", results=folder / "results")
+    run_jobs(**example_config(), database=folder / "database", results=folder / "results")
     return folder
 
 

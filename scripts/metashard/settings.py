@@ -6,18 +6,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from metashard.bits.layout import MAX_WINDOW_KMERS, Sketch
 from metashard.errors import MetashardError
-from metashard.paths import WORKFLOW
+from metashard.paths import EXAMPLE, WORKFLOW, absolute
 from metashard.tables.text import parse_number
 from metashard.taxonomy.tree import Taxonomy
 
 SKETCH_KEYS = ("kmer_length", "sketch_size", "window_length", "max_locations")  # a change needs a new index
 BUILD_KEYS = (*SKETCH_KEYS, "max_genomes_per_species", "exclude")
 PATH_KEYS = (
-    "references",
     "taxonomy",
     "samples",
     "declared",
@@ -30,10 +29,21 @@ PATH_KEYS = (
     "lab_logo",
     "ingredients",
 )
+FOOD = WORKFLOW / "config" / "food"  # the lists behind the built-in references
 FOOD_SPECIES = WORKFLOW / "config" / "food-species.txt"
-BUILTIN = {"builtin:food": WORKFLOW / "config" / "food" / "references.tsv"}  # each has its taxonomy beside it
 _TAXON_KEYS = ("targets", "host", "share_within", "tolerated")
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+class BuiltIn(NamedTuple):
+    taxa: Path  # a list, as for `metashard fetch --organelles`
+    kingdom: str
+
+
+BUILTIN = {
+    "builtin:food": BuiltIn(FOOD / "animals.txt", "Metazoa"),
+    "builtin:food-plants": BuiltIn(FOOD / "plants.txt", "Viridiplantae"),
+}
 
 
 @dataclass(frozen=True)
@@ -103,12 +113,10 @@ def complete(given: Mapping[str, Any]) -> dict[str, Any]:
             raise MetashardError(f"unknown setting {key!r}; did you mean {nearest!r}?")
         if value is None:
             continue
-        config[key] = _converted(key, value, rules[key])
-        if error := jsonschema.exceptions.best_match(
-            jsonschema.Draft202012Validator(rules[key]).iter_errors(config[key])
-        ):
+        config[key] = _references(value) if key == "references" else _converted(key, value, rules[key])
+        error = jsonschema.exceptions.best_match(jsonschema.Draft202012Validator(rules[key]).iter_errors(config[key]))
+        if error:
             raise MetashardError(f"setting {key}: {error.message}")
-    config |= _builtin_files(config["references"] or "", config["taxonomy"])
     config["exclude"] = sorted(set(config["exclude"]))
     if not 0 < config["window_length"] - config["kmer_length"] + 1 <= MAX_WINDOW_KMERS:
         limit = config["kmer_length"] + MAX_WINDOW_KMERS - 1
@@ -120,12 +128,39 @@ def complete(given: Mapping[str, Any]) -> dict[str, Any]:
     return config
 
 
-def _builtin_files(references: str, taxonomy: str | None) -> dict[str, str]:
-    if references.lower().startswith("builtin:") and references.lower() not in BUILTIN:
-        raise MetashardError(f"setting references: there is no {references}; the package has {', '.join(BUILTIN)}")
-    if (table := BUILTIN.get(references.lower(), Path(references))) not in BUILTIN.values():
-        return {}
-    return {"references": str(table), "taxonomy": taxonomy or str(table.with_name("taxonomy"))}
+def builtin_name(typed: str) -> str | None:
+    """None for what is meant as a path."""
+    name = typed.strip().lower()
+    if not name.startswith("builtin:"):
+        return None
+    if name not in BUILTIN:
+        raise MetashardError(f"there is no {typed}; the built-in references are {' and '.join(BUILTIN)}")
+    return name
+
+
+def with_absolute_files(stated: Mapping[str, Any]) -> dict[str, Any]:
+    """A job may run in another folder."""
+    files: dict[str, Any] = {key: str(absolute(stated[key])) for key in PATH_KEYS if key in stated}
+    if "references" in stated:
+        tables = (table if table in BUILTIN else str(absolute(table)) for table in _references(stated["references"]))
+        files["references"] = list(dict.fromkeys(tables))
+    if "mirror" in stated and "://" not in stated["mirror"]:
+        files["mirror"] = str(absolute(stated["mirror"]))
+    return {**stated, **files}
+
+
+def example_config() -> dict[str, Any]:
+    example = packaged("example/config.yaml")
+    return example | {key: str(EXAMPLE / example[key]) for key in (*PATH_KEYS, "references") if key in example}
+
+
+def _references(value: Any) -> list[str]:
+    """A comma separates two tables, unless it is part of a file's name."""
+    if not isinstance(value, list | tuple):
+        is_list = isinstance(value, str) and "," in value and not absolute(value).is_file()
+        value = [part.strip() for part in value.split(",")] if is_list else [value]
+    tables = [_converted("references", item, {"type": "string"}) for item in value if item not in (None, "")]
+    return [builtin_name(table) or table for table in tables]
 
 
 def _converted(key: str, value: Any, rule: Mapping[str, Any]) -> Any:
@@ -143,7 +178,7 @@ def _converted(key: str, value: Any, rule: Mapping[str, Any]) -> Any:
         # YAML has made 1.1 of 1.10 and 8 of 010, so only a taxid is safe.
         if isinstance(value, float | bool) or (isinstance(value, int) and key not in _TAXON_KEYS):
             raise MetashardError(f"setting {key}: YAML made {value} of it; put it in quotes to keep it as typed")
-        return str(value) if key in PATH_KEYS else str(value).strip()
+        return str(value) if key in (*PATH_KEYS, "references") else str(value).strip()
     number = parse_number(value.strip()) if isinstance(value, str) else value
     if number is None or (rule["type"] == "integer" and isinstance(value, str) and set(value) & set(",%")):
         return value  # 8,000 is not 8

@@ -59,7 +59,7 @@ def test_a_mistake_is_one_line_and_nothing_is_written(words, message, tmp_path, 
 
 def settings_from(text, folder):
     (path := folder / "config.yaml").write_text(text)
-    return complete(given_config(SimpleNamespace(configfile=path, set=[])))
+    return complete(given_config(SimpleNamespace(configfile=[path], set=[], update=None)))
 
 
 @pytest.mark.parametrize("typed", ["0.02", "2e-2", "2%", "2 %", "0,02", "'2.0E-2'"])

@@ -1,16 +1,23 @@
 """`metashard fetch`, always with a mirror on this machine."""
 
 import gzip
+import ssl
+import tracemalloc
 from itertools import pairwise
 from pathlib import Path
 from types import SimpleNamespace
+from urllib.error import URLError
 
 import pytest
 from metashard.cli import main
 from metashard.fetch import server
+from metashard.fetch.assemblies import for_taxa
+from metashard.fetch.folder import Fetch
+from metashard.fetch.lists import read_list
+from metashard.fetch.server import LONG_WAITS
 from metashard.sheets.references import read_references
 from pipeline import run_jobs
-from simulate.mirror import serving, write_assemblies, write_release, write_taxonomy
+from simulate.mirror import write_assemblies, write_release
 
 CATTLE, PIG, HORSE, DONKEY, SHEEP = 9913, 9823, 9796, 9793, 9940
 REFERENCE = {"refseq_category": "reference genome"}
@@ -22,11 +29,8 @@ MITOGENOMES = [
 
 
 @pytest.fixture
-def mirror(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    for name, value in {"REQUEST_GAP": 0, "FIRST_WAIT": 0.001, "TIMEOUT": 2}.items():
-        monkeypatch.setattr(server, name, value)
-    write_taxonomy(root := tmp_path / "mirror")
+def mirror(site):
+    root = site.root
     refseq = [
         ("GCF_000000001.1", CATTLE, {"assembly_level": "Complete Genome"}),
         ("GCF_000000002.1", CATTLE, REFERENCE),
@@ -46,8 +50,7 @@ def mirror(tmp_path, monkeypatch):
     for summary in ("vertebrate_mammalian/assembly_summary.txt", "assembly_summary_genbank.txt"):
         write_assemblies(root, f"genbank/{summary}", genbank)
     write_release(root, 230, MITOGENOMES)
-    with serving(root, faults := {}, requests := []) as address:
-        yield SimpleNamespace(root=root, address=address, faults=faults, requests=requests)
+    return site
 
 
 def fetch(address, wanted, *flags, output="out"):
@@ -125,7 +128,7 @@ def test_a_bad_connection(mirror, faults, starts):
 
 
 @pytest.mark.parametrize(
-    ("faults", "start"), [(["cut", *[503] * 4], "bytes=1000-"), (["wrong"] * 4, None), ([404], None)]
+    ("faults", "start"), [(["cut", *[503] * 10], "bytes=1000-"), (["wrong"] * 3, None), ([404], None)]
 )
 def test_the_same_command_resumes(mirror, capsys, faults, start):
     mirror.faults[COW_FILE] = faults
@@ -168,7 +171,7 @@ def test_a_lock_file_gives_the_same_folder_after_the_server_moved_on(mirror, cap
     [
         ("genomes/all", "genomes/../..", "path is"),
         ("\nGCF", "\n../GCF", "accession is"),
-        ("\t1\n", "\t2\n", "a newer metashard"),
+        ("\t2\n", "\t3\n", "a newer metashard"),
         ("\t\tNCBI Taxonomy", "# ", "cut off"),
     ],
 )
@@ -186,8 +189,108 @@ def test_the_users_files_stay(mirror, capsys, name):
     assert Path("out", name).read_text() == "mine"
 
 
-def test_a_damaged_genome_is_fetched_again_and_the_list_may_grow(mirror):
-    fetch(mirror.address, [CATTLE])
-    Path("out/sequences/GCF_000000002.1.fna.gz").write_text("damaged")
-    assert fetch(mirror.address, [CATTLE, HORSE]) == fetch(mirror.address, [HORSE, CATTLE], output="fresh")
+@pytest.mark.parametrize("flags", [[], ["--organelles"]])
+def test_an_edited_genome_stays(mirror, capsys, flags):
+    [accession] = fetch(mirror.address, [CATTLE], *flags)
+    file, edited = Path(f"out/sequences/{accession}.fna.gz"), gzip.compress(f">{accession}\nACGN\n".encode())
+    file.write_bytes(edited)
+    assert f"{file}: is not the server's file" in refusal(capsys, mirror.address, [CATTLE, HORSE], *flags)
+    assert file.read_bytes() == edited
+    file.unlink()
+    assert len(fetch(mirror.address, [CATTLE, HORSE], *flags)) == 2
+
+
+def test_a_second_list_adds_to_the_first(mirror, capsys):
+    fetch(mirror.address, [CATTLE, PIG])
+    assert fetch(mirror.address, [HORSE]) == fetch(mirror.address, [HORSE, PIG, CATTLE], output="fresh")
+    assert "Kept from an earlier fetch: 2." in capsys.readouterr().err
     assert files_of("out") == files_of("fresh")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected", "warning"),
+    [
+        ("taxid,species\n9913,Bos taurus\n#N/A,Equus caballus", ["9913", "Equus caballus"], ""),
+        ("species;taxid\nSus scrofa;#NV\nBos taurus;?\nOvis aries;0", ["Sus scrofa", "Bos taurus", "Ovis aries"], ""),
+        ("accession,name\n-,Bos taurus\nNC_001640,horse", ["Bos taurus", "NC_001640"], ""),
+        ("#REF!,Equus caballus\n#N/A\n9913 # beef", ["Equus caballus", "9913"], "'#N/A' (line 2)"),
+        ("taxid,note\n9913,beef\n#N/A,horse", ["9913"], "'#N/A' (line 3)"),
+        ("taxid,note\n9913,beef\n,horse", ["9913"], "line 3: skipped"),
+        ("Bos taurus, Sus scrofa;NC_001640", ["Bos taurus", "Sus scrofa", "NC_001640"], ""),
+        ("species\nBos taurus, Sus scrofa", ["Bos taurus", "Sus scrofa"], ""),
+        ("9913, 9823", ["9913", "9823"], ""),
+        ("Bos, Sus\nOvis aries,2", ["Bos", "Ovis aries"], "'Sus' (line 1), '2' (line 2)"),
+    ],
+)
+def test_a_list_loses_nothing_in_silence(tmp_path, capsys, text, expected, warning):
+    (tmp_path / "list").write_text(text)
+    assert read_list(tmp_path / "list") == expected
+    said = capsys.readouterr().err
+    assert warning in said if warning else not said
+
+
+@pytest.mark.parametrize("lost", [1, 30, 160])
+def test_a_summary_that_is_cut_short_is_refused_until_it_is_mended(mirror, capsys, lost):
+    summary = mirror.root / "genomes/refseq/assembly_summary_refseq.txt"
+    whole = summary.read_bytes()
+    summary.write_bytes(whole[:-lost])
+    assert "assembly_summary_refseq.txt: cut off" in refusal(capsys, mirror.address, [CATTLE])
+    summary.write_bytes(whole)
+    assert fetch(mirror.address, [CATTLE]) == {"GCF_000000002.1": CATTLE}
+
+
+def test_a_catalog_that_is_cut_short_is_refused(mirror, capsys):
+    catalog = next(mirror.root.rglob("*.files.installed"))
+    catalog.write_bytes(catalog.read_bytes()[:-20])
+    assert "cut off" in refusal(capsys, mirror.address, [CATTLE, PIG], "--organelles")
+
+
+def test_a_genus_brings_no_hybrid_nor_an_extinct_or_unnamed_form(mirror, capsys):
+    taxids = CATTLE, 30522, 9909, 900001
+    rows = [(f"GCF_00000002{at}.1", taxid, REFERENCE) for at, taxid in enumerate(taxids)]
+    write_assemblies(mirror.root, "refseq/assembly_summary_refseq.txt", rows)
+    assert list(fetch(mirror.address, ["Bos"]).values()) == [CATTLE]
+    assert "Left out as a hybrid: Bos indicus x Bos taurus." in capsys.readouterr().err
+    assert set(fetch(mirror.address, ["Bos", "Bos indicus x Bos taurus"], output="named").values()) == {CATTLE, 30522}
+
+
+def test_no_summary_is_downloaded_twice_nor_the_largest_without_need(mirror):
+    Path("list.txt").write_text("GCA_000000006.1\nSus scrofa\n")
+    main(["fetch", "list.txt", "--output", "out", "--mirror", mirror.address, "--dry-run"])
+    fetch(mirror.address, "list.txt")
+    asked = [path for path, _ in mirror.requests if "/genbank/" in path]
+    assert asked == ["/genomes/genbank/vertebrate_mammalian/assembly_summary.txt"]
+
+
+def test_rows_of_other_taxa_are_not_kept(mirror):
+    summary = mirror.root / "genomes/refseq/assembly_summary_refseq.txt"
+    cells = summary.read_text().splitlines()[2].split("\t")
+    with summary.open("a") as file:
+        file.writelines("\t".join([*cells[:2], *[str(10**7 + at)] * 2, *cells[4:]]) + "\n" for at in range(20_000))
+    fetch(mirror.address, [HORSE], output="imports")
+    tracemalloc.start()
+    tree = Fetch(Path("imports"), mirror.address, print).tree
+    tracemalloc.reset_peak()
+    for_taxa(server.Server(mirror.root.as_uri(), Path("scratch")), tree, {CATTLE}, {})
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 3_000_000  # the rows would take 20 MB
+
+
+def test_a_busy_server_is_given_minutes(mirror):
+    mirror.faults[COW_FILE] = [503] * len(LONG_WAITS)
+    assert fetch(mirror.address, [CATTLE]) and sum(LONG_WAITS) >= 300
+
+
+def test_a_certificate_error_is_not_tried_again(mirror, monkeypatch, capsys):
+    tries = []
+
+    def refuse(request, timeout):
+        tries.append(request)
+        error = ssl.SSLCertVerificationError()
+        error.verify_message = "self-signed certificate"
+        raise URLError(error)
+
+    monkeypatch.setattr(server, "urlopen", refuse)
+    said = refusal(capsys, mirror.address, [CATTLE])
+    assert len(tries) == 1 and "SSL_CERT_FILE" in said and "again" not in said

@@ -3,12 +3,9 @@
 import metashard
 import numpy as np
 import pytest
-from Bio import SeqIO
 from findings import ON_THE_ZOO, Found, classifier, covers
-from metashard.settings import BUILTIN
 from simulate.databases import build_database
 from simulate.species import LINEAGES, individual, joined, long_reads_of, mixture, mutated, pairs_of, text_of
-from xopen import xopen
 
 pytestmark = ON_THE_ZOO
 ONE, TWIN, OTHER = "Bacteria;C;F;G;G one", "Bacteria;C;F;G;G twin", "Bacteria;C;F;H;H other"
@@ -123,11 +120,12 @@ def test_no_depth_makes_a_source_vanish(tmp_path, rng, distance):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_conserved_genes_of_alaska_pollock_are_no_cod_beside_it(tmp_path, seed):
-    folder, rng = BUILTIN["builtin:food"].with_name("sequences"), np.random.default_rng(seed)
-    cod, pollock = (str(SeqIO.read(xopen(folder / f"NC_00{at}.1.fa.gz"), "fasta").seq) for at in (2081, 4449))
-    database = build_database(tmp_path, [("Eukaryota;Chordata;F;G;G cod", [cod])])
-    reads = [pollock[at : at + 100] for at in rng.integers(len(pollock) - 100, size=2500)]
-    assert found_in(database, [reads]).called == {"G cod": "relative"}
+    rng = np.random.default_rng(seed)
+    cod = dna(rng, 16_600)
+    pollock = np.concatenate([mutated(rng, cod[:4000], 0.012), mutated(rng, cod[4000:], 0.05)])  # RNA genes, the rest
+    folder = built(tmp_path, ("Eukaryota;Chordata;F;G;G cod", cod))
+    reads = [text_of(pollock[at : at + 100]) for at in rng.integers(len(pollock) - 100, size=2500)]
+    assert found_in(folder, [reads]).called == {"G cod": "relative"}
 
 
 def test_what_strays_from_the_gaps_of_a_major_species_hides_no_distant_trace(tmp_path, rng):

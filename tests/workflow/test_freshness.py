@@ -13,7 +13,7 @@ TAXA = ["Equus caballus", "Bos"]
 RULES = packaged("config.schema.yaml")["properties"]
 # Those that need a file or a program, or a new database. The others' values follow from the schema, so that a new
 # setting is tested without a word here.
-NOT_DRAWN = {*PATH_KEYS, *BUILD_KEYS, "update", "primers", "confirm"}
+NOT_DRAWN = {*PATH_KEYS, *BUILD_KEYS, "references", "mirror", "update", "primers", "confirm"}
 COLUMNS = {
     "role": ["blank", "sample", "control"],
     "platform": ["nanopore", "illumina"],

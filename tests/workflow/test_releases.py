@@ -1,4 +1,4 @@
-"""Databases and results as releases 1.0.0 and 1.1.0 wrote them. Every later release must open and extend them."""
+"""Databases and results as earlier releases wrote them. Every later release must open and extend them."""
 
 import json
 import shutil
@@ -8,8 +8,11 @@ import metashard as library
 import pyarrow.parquet as pq
 import pytest
 from pipeline import EXAMPLE, ROOT, metashard, result_bytes, rows_of, run_jobs
+from simulate.amplicons import mitogenome
+from simulate.mirror import write_release
 
 BEEF = {"Bos taurus": 0.671, "Sus scrofa": 0.262, "Equus caballus": 0.067}
+TABLES = ["abundance", "summary", "declarations", "calibration", "validation"]
 
 
 def unpacked(release, folder):
@@ -30,7 +33,7 @@ def shares(results, sample):
 
 @pytest.mark.parametrize(
     ("release", "tables"),
-    [(1, ["abundance", "summary"]), (2, ["abundance", "summary", "declarations", "calibration", "validation"])],
+    [(1, TABLES[:2]), (2, TABLES), (3, TABLES)],
 )
 def test_both_folders_verify_and_open_whole(tmp_path, release, tables):
     lab = unpacked(release, tmp_path)
@@ -53,12 +56,15 @@ def test_both_folders_verify_and_open_whole(tmp_path, release, tables):
         assert results.reads(sample) == pq.read_table(lab / "results/samples" / sample / "reads.parquet")
 
 
-def test_the_database_and_the_calibration_of_release_2_serve_a_new_run_in_its_folder(tmp_path):
-    lab = unpacked(2, tmp_path)
+@pytest.mark.parametrize(("release", "references"), [(2, None), (3, None), (3, "builtin:food")])
+def test_the_database_and_the_calibration_serve_a_new_run_in_their_folder(tmp_path, release, references):
+    """Release 3 had builtin:food in the package. Its database needs no download."""
+    lab = unpacked(release, tmp_path)
     before, old_results = result_bytes(lab / "database"), result_bytes(lab / "results")
     (lab / "samples.tsv").write_text("sample\tfq1\nburger\treads/burger.fa.gz\n")
     folders = {"database": lab / "database", "samples": lab / "samples.tsv", "results": lab / "results"}
-    run_jobs(**folders, calibration=shutil.copy(lab / "results/calibration.tsv", lab), required_limit=0.05)
+    calibration = shutil.copy(lab / "results/calibration.tsv", lab)
+    run_jobs(**folders, references=references, calibration=calibration, required_limit=0.05)
     rows = (row for row in rows_of(lab / "results/abundance.tsv") if row["status"] == "present")
     recipe = {"Bos taurus": 0.8, "Equus caballus": 0.2}
     assert {row["name"]: float(row["mass_share"]) for row in rows} == pytest.approx(recipe, abs=0.015)
@@ -95,3 +101,14 @@ def test_the_database_grows(lab):
     reads = library.Reads.from_files(*sorted(EXAMPLE.glob("reads/poultry_*")))
     rows = library.Database(lab / "database").classify(reads).abundance.to_pylist()
     assert {row["name"] for row in rows if row["status"] == "present"} == {"Gallus gallus", "Sus scrofa"}
+
+
+def test_a_fetched_folder_of_release_3_is_repeated_and_grows(tmp_path):
+    lab = unpacked(3, tmp_path)
+    records = [("NC_999999.1 Bos taurus", mitogenome("Bos taurus")), ("NC_999998.1 Sus scrofa", "ACGT")]
+    write_release(lab / "mirror", 231, [records])
+    metashard("fetch", "fetched/references.lock", "--output", "again", "--mirror", "mirror", cwd=lab)
+    assert rows_of(lab / "again/references.tsv") == rows_of(lab / "fetched/references.tsv")
+    (lab / "species.txt").write_text("Sus scrofa\n")
+    metashard("fetch", "species.txt", "--organelles", "--output", "fetched", "--mirror", "mirror", cwd=lab)
+    assert [row["name"] for row in rows_of(lab / "fetched/references.tsv")] == ["Bos taurus", "Sus scrofa"]

@@ -7,12 +7,13 @@ from typing import Any, ClassVar
 
 import yaml
 
-from metashard.errors import MetashardError
+from metashard.errors import MetashardError, warn
 from metashard.settings import packaged
 
 MAX_CONFIG_BYTES = 250_000
 DATABASE_FLAGS = {
-    "references": ("TABLE", "genomes: path, taxid; or builtin:food"),
+    "references": ("TABLE", "genomes: path, taxid; or builtin:food. May be given several times"),
+    "mirror": ("URL", "a copy of NCBI's file server, or a folder, for builtin:food (default: METASHARD_MIRROR)"),
     "taxonomy": ("PATH", "NCBI's dump, as a folder or taxdump.tar.gz, or GTDB's table"),
     "database": ("FOLDER", "a finished database, or where to build one (default: database)"),
     "from": ("FOLDER", "another database, whose shards a new one reuses"),
@@ -27,29 +28,41 @@ RUN_FLAGS = DATABASE_FLAGS | {
 
 def add_config_arguments(parser: argparse.ArgumentParser, flags: dict[str, tuple[str, str]]) -> None:
     for name, (metavar, text) in flags.items():
-        parser.add_argument(f"--{name}", metavar=metavar, help=text)
+        parser.add_argument(f"--{name}", action="append", metavar=metavar, help=text)
     parser.add_argument(
         "--update",
         action="store_true",
         default=None,
         help="allow changes to a finished database, and move the results of another database aside",
     )
-    parser.add_argument("--configfile", type=Path, metavar="YAML", help="settings, as for Snakemake")
+    parser.add_argument(
+        "--configfile", action="append", default=[], type=Path, metavar="YAML", help="settings, as for Snakemake"
+    )
     parser.add_argument("--set", action="extend", nargs="+", default=[], metavar="KEY=VALUE", help="any other setting")
 
 
 def given_config(arguments: argparse.Namespace) -> dict[str, Any]:
-    config = _read_config(arguments.configfile) if arguments.configfile else {}
+    config: dict[str, Any] = {}
+    for path in arguments.configfile:
+        config |= _read_config(path)
     rules = packaged("config.schema.yaml")["properties"]
     for setting in arguments.set:
         key, equals, value = (part.strip() for part in setting.partition("="))
         if not equals:
             raise MetashardError(f"--set {setting}: write it as KEY=VALUE")
-        is_text = rules.get(key, {}).get("type") == "string" and value not in ("", "null")
-        config[key] = value if is_text else _parse(value.encode(), f"--set {key}")
-    return config | {
-        key: value for key in (*RUN_FLAGS, "update") if (value := getattr(arguments, key, None)) is not None
-    }
+        is_text = rules.get(key, {}).get("type") == "string" or (key == "references" and not value.startswith("["))
+        config[key] = value if is_text and value not in ("", "null") else _parse(value.encode(), f"--set {key}")
+    for key in RUN_FLAGS:
+        values = getattr(arguments, key, None)
+        if values and key == "references":
+            config[key] = values
+        elif values:
+            config[key] = values[-1]
+            if len(set(values)) > 1:
+                warn(f"--{key} is given {len(values)} times; only the last, {values[-1]}, is used")
+    if arguments.update:
+        config["update"] = True
+    return config
 
 
 def _read_config(path: Path) -> dict[str, Any]:

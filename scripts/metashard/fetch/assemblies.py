@@ -1,22 +1,22 @@
 """Chooses assemblies from NCBI's assembly summaries."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
+from typing import TypeVar
 
 from metashard.errors import MetashardError, warn
 from metashard.fetch.lock import Entry
+from metashard.fetch.members import why_left_out
 from metashard.fetch.server import NotOnServerError, Server
+from metashard.fetch.summaries import Row, summary_rows
 from metashard.taxonomy.lineage_table import ASSEMBLY_ACCESSION
-from metashard.taxonomy.sources import Source
+from metashard.taxonomy.ncbi_dump import NcbiDump
 from metashard.taxonomy.tree import Taxonomy
-from metashard.unpacking import text_lines
 
-Row = dict[str, str]
+Key = TypeVar("Key")
 
 BYTES_A_BASE = 0.3  # of gzipped FASTA
-_NEEDED = {"assembly_accession", "refseq_category", "taxid", "species_taxid", "organism_name", "ftp_path"}
 _LEVELS = {"Contig": 1, "Scaffold": 2, "Chromosome": 3, "Complete Genome": 4}
 _UNTRUSTED = re.compile("contaminated|unverified source|mixed culture|chimeric|hybrid")  # in excluded_from_refseq
 # Each group has a summary of its own. The whole of GenBank's has millions of rows, nearly all of bacteria.
@@ -30,44 +30,60 @@ _GROUPS = {
     "Archaea": "archaea",
     "Viruses": "viral",
 }
+_SMALL_GROUPS = ("vertebrate_mammalian", "vertebrate_other", "invertebrate", "plant", "fungi")
 
 
-def for_taxa(server: Server, tree: Source, taxids: set[int]) -> dict[int, list[Row]]:
-    """For each taxon, one assembly of each of its species: RefSeq's reference genome, or else the best of all."""
-    found: dict[int, dict[str, Row]] = {taxid: {} for taxid in taxids}
+def for_taxa(server: Server, tree: NcbiDump, taxids: set[int], left_out: dict[str, str]) -> dict[int, list[Row]]:
+    """For each taxon, one assembly of each of its species: RefSeq's reference genome, or else the best of all.
+
+    `left_out` gets the names of the members that are not taken, and why.
+    """
+    found: dict[int, dict[str, Row]] = {taxid: {} for taxid in taxids}  # and by species
     wanted = Taxonomy(tree.with_ancestors(taxids))
 
     def is_settled(taxid: int) -> bool:
         return bool(wanted.at_rank(taxid, "species")) and any(map(_is_reference, found[taxid].values()))
 
     for section in ("refseq", "genbank"):
-        if not (open_taxa := {taxid for taxid in taxids if not is_settled(taxid)}):
+        open_taxa = {taxid for taxid in taxids if not is_settled(taxid)}
+        if not open_taxa:
             break
-        best: dict[tuple[str, str], Row] = {}
-        for row in filter(_is_usable, _rows(server, section, {_group(wanted, taxid) for taxid in open_taxa})):
-            _keep_better(best, (row["taxid"], row["species_taxid"]), row)
-        current = _current_taxids(tree, best.values())
-        taxonomy = Taxonomy(tree.with_ancestors(set(current.values())))
-        for row in (row for row in best.values() if row["assembly_accession"] in current):
-            row["taxid"] = str(taxid := current[row["assembly_accession"]])
-            for above in open_taxa.intersection(taxonomy.lineage(taxid)):
-                _keep_better(found[above], row["species_taxid"], row)
+        members = tree.with_descendants(open_taxa)
+        best: dict[tuple[int, int], Row] = {}
+        for row in _rows_of_groups(server, section, {_group(wanted, taxid) for taxid in open_taxa}):
+            if not members.isdisjoint(_taxids(row)) and _is_usable(row):
+                _keep_better(best, _taxids(row), row)
+        rows = _with_current_taxids(tree, best)
+        taxonomy = Taxonomy(tree.with_ancestors({int(row["taxid"]) for row in rows.values()}))
+        for row in rows.values():
+            taxid = int(row["taxid"])
+            for asked_for in open_taxa.intersection(taxonomy.lineage(taxid)):
+                reason = why_left_out(taxonomy, taxid, asked_for)
+                if reason:
+                    left_out[taxonomy[taxid].name] = reason
+                else:
+                    _keep_better(found[asked_for], row["species_taxid"], row)
     return {taxid: list(rows.values()) for taxid, rows in found.items()}
 
 
-def for_accessions(server: Server, tree: Source, accessions: set[str]) -> dict[str, list[Row]]:
+def for_accessions(server: Server, tree: NcbiDump, accessions: set[str]) -> dict[str, list[Row]]:
     """An accession without a version means the latest."""
     found: dict[str, Row] = {}
     for prefix, section in (("GCF", "refseq"), ("GCA", "genbank")):
-        for suffix in ("", "_historical"):
-            if missing := {typed for typed in accessions - found.keys() if typed.startswith(prefix)}:
-                for row in filter(_has_file, _rows(server, section, {None}, suffix)):
-                    for typed in missing & {row["assembly_accession"], row["assembly_accession"].partition(".")[0]}:
-                        found[typed] = row
-    current = _current_taxids(tree, found.values())
-    known = {typed: row for typed, row in found.items() if row["assembly_accession"] in current}
-    rows = {typed: [row | {"taxid": str(current[row["assembly_accession"]])}] for typed, row in known.items()}
-    return {typed: rows.get(typed, []) for typed in sorted(accessions)}
+        whole = _whole_summary(section)
+        small = [_group_summary(section, group) for group in _SMALL_GROUPS]
+        for path in (*small, whole, whole.replace(".txt", "_historical.txt")):
+            missing = {typed for typed in accessions - found.keys() if typed.startswith(prefix)}
+            try:
+                for row in summary_rows(server, path) if missing else ():
+                    typed = missing & {row["assembly_accession"], row["assembly_accession"].partition(".")[0]}
+                    if typed and _has_file(row):
+                        found |= dict.fromkeys(typed, row)
+            except NotOnServerError as error:
+                if path == whole:
+                    warn(str(error))
+    known = _with_current_taxids(tree, found)
+    return {typed: [known[typed]] if typed in known else [] for typed in sorted(accessions)}
 
 
 def entry_of(row: Row) -> Entry:
@@ -84,7 +100,8 @@ def estimated_bytes(row: Row) -> int:
 def listed_md5(server: Server, path: str) -> str:
     folder, _, name = path.rpartition("/")
     listing = server.text(f"{folder}/md5checksums.txt")
-    if not (match := re.search(rf"^([0-9a-f]{{32}})\s+(\./)?{re.escape(name)}\s*$", listing, re.MULTILINE)):
+    match = re.search(rf"^([0-9a-f]{{32}})\s+(\./)?{re.escape(name)}\s*$", listing, re.MULTILINE)
+    if not match:
         raise MetashardError(f"{server.address}/{folder}/md5checksums.txt: does not list {name}; try again later")
     return match[1]
 
@@ -97,40 +114,40 @@ def _group(taxonomy: Taxonomy, taxid: int) -> str | None:
     )
 
 
-def _rows(server: Server, section: str, groups: set[str | None], suffix: str = "") -> Iterator[Row]:
+def _whole_summary(section: str) -> str:
+    return f"genomes/{section}/assembly_summary_{section}.txt"
+
+
+def _group_summary(section: str, group: str) -> str:
+    return f"genomes/{section}/{group}/assembly_summary.txt"
+
+
+def _rows_of_groups(server: Server, section: str, groups: set[str | None]) -> Iterator[Row]:
     if None not in groups:
         with suppress(NotOnServerError):  # a mirror may have the whole summary only
             for group in sorted(filter(None, groups)):
-                yield from _parsed(server, f"genomes/{section}/{group}/assembly_summary.txt")
+                yield from summary_rows(server, _group_summary(section, group))
             return
     try:
-        yield from _parsed(server, f"genomes/{section}/assembly_summary_{section}{suffix}.txt")
+        yield from summary_rows(server, _whole_summary(section))
     except NotOnServerError as error:
-        if not suffix:
-            warn(str(error))
+        warn(str(error))
 
 
-def _parsed(server: Server, path: str) -> Iterator[Row]:
-    file: Path = server.get(path)
-    columns: list[str] = []
-    try:
-        for _, line in text_lines(file):
-            if line.lstrip("# ").startswith("assembly_accession\t"):
-                columns = line.lstrip("# ").split("\t")
-            elif (row := dict(zip(columns, line.split("\t")))).keys() >= _NEEDED:
-                yield row
-    finally:
-        file.unlink()
-    if not _NEEDED.issubset(columns):
-        raise MetashardError(f"{server.address}/{path}: not an assembly summary; check --mirror, and any proxy")
+def _taxids(row: Row) -> tuple[int, int]:
+    return _number(row, "taxid"), _number(row, "species_taxid")
 
 
-def _current_taxids(tree: Source, rows: Iterable[Row]) -> dict[str, int]:
-    """By accession. A strain that is newer than the taxonomy goes by its species."""
-    own = {row["assembly_accession"]: (_number(row, "taxid"), _number(row, "species_taxid")) for row in rows}
-    current = tree.current({taxid for pair in own.values() for taxid in pair})
-    taxids = {accession: current.get(strain) or current.get(species) for accession, (strain, species) in own.items()}
-    return {accession: taxid for accession, taxid in taxids.items() if taxid}
+def _with_current_taxids(tree: NcbiDump, rows: dict[Key, Row]) -> dict[Key, Row]:
+    """Those of known taxa. A strain that is newer than the taxonomy goes by its species."""
+    current = tree.current({taxid for row in rows.values() for taxid in _taxids(row)})
+    known = {}
+    for key, row in rows.items():
+        strain, species = _taxids(row)
+        taxid = current.get(strain) or current.get(species)
+        if taxid:
+            known[key] = row | {"taxid": str(taxid)}
+    return known
 
 
 def _has_file(row: Row) -> bool:
@@ -146,7 +163,7 @@ def _is_reference(row: Row) -> bool:
     return row["refseq_category"] in ("reference genome", "representative genome")
 
 
-def _keep_better(best: dict, key: object, row: Row) -> None:
+def _keep_better(best: dict[Key, Row], key: Key, row: Row) -> None:
     best[key] = max(best.get(key, row), row, key=_merit)
 
 
@@ -166,4 +183,5 @@ def _merit(row: Row) -> tuple:
 
 
 def _number(row: Row, column: str) -> int:
-    return int(cell) if (cell := row.get(column, "")).isdecimal() else 0
+    cell = row.get(column, "")
+    return int(cell) if cell.isdecimal() else 0

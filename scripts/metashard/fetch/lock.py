@@ -1,6 +1,5 @@
-"""What to fetch: a user's list, or the lock file of an earlier fetch."""
+"""The lock file: what a fetch brought, exactly enough to bring it again."""
 
-import csv
 import re
 from itertools import islice
 from pathlib import Path
@@ -11,16 +10,16 @@ from metashard.faults import check_each
 from metashard.tables.text import MAX_TITLE_LINES, Row, parse_number, plain, read_table, write_table
 from metashard.unpacking import text_lines
 
-FORMAT_VERSION = 1
-MAX_LIST_LINES = 100_000
+FORMAT_VERSION = 2  # version 1 lacks the column `release`, and reads as if that were empty
 DUMP_PATH = "pub/taxonomy/taxdump.tar.gz"
-_HEADINGS = ("assemblyaccession", "accession", "taxid", "scientificname", "species", "organism", "taxon", "name")
+_NEEDED = ("accession", "taxid", "name", "path", "md5", "format_version")
 # A lock file comes from elsewhere, and must not name a file outside the output folder or the server's.
 _CELLS = {
     "accession": re.compile(r"[A-Z]{2,3}_[A-Z]*\d+\.\d+"),
     "taxid": re.compile(r"\d{1,18}"),
     "path": re.compile(r"(genomes|refseq)(/(?!\.\.(/|$))[^/]+)+"),
     "md5": re.compile(r"[0-9a-f]{32}"),
+    "release": re.compile(r"\d{0,6}"),
 }
 
 
@@ -30,6 +29,7 @@ class Entry(NamedTuple):
     name: str
     path: str  # on the server: an assembly's file, or the folder of RefSeq's mitochondria or plastids
     md5: str = ""  # of that file, or of an organelle's bases
+    release: str = ""  # of RefSeq, that an organelle was first taken from
 
     @property
     def is_organelle(self) -> bool:
@@ -46,12 +46,12 @@ class Lock(NamedTuple):
     dump_md5: str
 
     def write(self, path: Path) -> None:
-        rows = [*self.entries, (None, None, "NCBI Taxonomy", DUMP_PATH, self.dump_md5)]
+        rows = [*self.entries, (None, None, "NCBI Taxonomy", DUMP_PATH, self.dump_md5, None)]
         write_table(path, (*Entry._fields, "format_version"), [(*row, FORMAT_VERSION) for row in rows])
 
     @classmethod
     def read(cls, path: Path) -> "Lock":
-        table = read_table(path, (*Entry._fields, "format_version"))
+        table = read_table(path, _NEEDED, optional=["release"])
 
         def entry(row: Row) -> Entry:
             if (parse_number(row["format_version"]) or 0) > FORMAT_VERSION:
@@ -59,7 +59,7 @@ class Lock(NamedTuple):
             for column, pattern in _CELLS.items():
                 if not pattern.fullmatch(row[column]):
                     raise table.error(row, f"{column} is {row[column][:80]!r}; use the lock file as it was written")
-            return Entry(row["accession"], int(row["taxid"]), row["name"], row["path"], row["md5"])
+            return Entry(row["accession"], int(row["taxid"]), row["name"], row["path"], row["md5"], row["release"])
 
         entries = check_each(entry, (row for row in table.rows if row["path"] != DUMP_PATH))
         dumps = [row["md5"] for row in table.rows if row["path"] == DUMP_PATH]
@@ -70,23 +70,3 @@ class Lock(NamedTuple):
 
 def is_lock(path: Path) -> bool:
     return any("formatversion" in plain(line) for _, line in islice(text_lines(path), MAX_TITLE_LINES))
-
-
-def read_list(path: Path) -> list[str]:
-    """Of each row, the cell under the most exact heading that it fills. Without headings, its first cell."""
-    rows = [_cells(path, number, line) for number, line in text_lines(path, 10_000, MAX_LIST_LINES)]
-    top = {plain(cell) for row in rows[:MAX_TITLE_LINES] for cell in row}
-    if headings := [heading for heading in _HEADINGS if heading in top]:
-        table = read_table(path, (headings[0],), optional=headings)
-        rows = [[row[heading] for heading in headings] for row in table.rows]
-    firsts = (" ".join(next(filter(str.strip, row), "").partition("#")[0].split()) for row in rows)
-    if not (wanted := list(dict.fromkeys(filter(None, firsts)))):
-        raise MetashardError(f"{path}: names nothing; write a species, a taxid or an accession on each line")
-    return wanted
-
-
-def _cells(path: Path, number: int, line: str) -> list[str]:
-    text = line.partition("#")[0]
-    if "\0" in text or "\ufffd" in text:
-        raise MetashardError(f"{path}, line {number}: not UTF-8 text; save the list as plain text or 'CSV UTF-8'")
-    return next(csv.reader([re.sub(r"[\t;]", ",", text)], skipinitialspace=True))

@@ -7,7 +7,7 @@ from pathlib import Path
 from metashard.entries import Reference
 from metashard.files import write_text
 from metashard.index.recipe import Recipe
-from metashard.settings import Settings
+from metashard.settings import BUILTIN, Settings
 from metashard.store import Store
 from metashard.tasks import Task
 
@@ -25,6 +25,7 @@ class BuildTask(Task):
     settings: Settings
     packs: list[str]
     unnamed: Recipe
+    locks: dict[str, Path]  # of the built-in sets, by name
 
     @property
     def recipe(self) -> Recipe:
@@ -61,5 +62,11 @@ def publish(task: BuildTask, catalog: Path, shards: list[Path], mask: Path, done
     from metashard.index.assembly import publish
 
     publish(catalog, shards, mask, task.recipe.folder, task.recipe.base, task.recipe.base_key)
+    for name in BUILTIN:
+        copy = task.recipe.folder / f"{name.replace(':', '-')}.lock"
+        if name in task.locks:
+            write_text(copy, task.locks[name].read_text(encoding="utf-8"))
+        else:  # an update has dropped the set
+            copy.unlink(missing_ok=True)
     if not done.exists():
         write_text(done, "")

@@ -75,8 +75,9 @@ def check_inputs(record: Mapping[str, Any], config: Mapping[str, Any]) -> None:
     for key in ("samples", "declared", "calibration", "lab_logo"):
         if config[key] != record["config"].get(key):
             raise MetashardError(f"{config['manifest']}: a repeated run reads its own {key}; leave that setting out")
+    tables = record["config"]["references"]  # a single path, before it could be several
     for name, digest in record["inputs"].items():
-        if name != record["config"]["references"]:  # the database's id vouches for the genomes
+        if name not in (tables if isinstance(tables, list) else [tables]):  # the database's id vouches for the genomes
             check_input(Path(name), digest)
 
 

@@ -114,16 +114,24 @@ class NcbiDump:
         self._require("names.dmp", nodes.keys() - names.keys())
         return {taxid: Taxon(parent, rank, names[taxid]) for taxid, (parent, rank) in nodes.items()}
 
+    def with_descendants(self, taxids: set[int]) -> set[int]:
+        """Also the former taxids that were merged into one of them."""
+        found, level = set(taxids), taxids
+        while level:
+            level = {taxid for taxid, *_ in self._rows("nodes.dmp", level, "parent")} - found
+            found |= level
+        return found | {taxid for taxid, _ in self._rows("merged.dmp", found, "successor")}
+
     def _require(self, file: str, missing: set[int]) -> None:
         if missing:
             raise MetashardError(f"{self._source}: {file} lacks taxid {min(missing)}; use whole files of one dump")
 
-    def _rows(self, file: str, taxids: Iterable[int]) -> list[tuple]:
+    def _rows(self, file: str, taxids: Iterable[int], column: str = "taxid") -> list[tuple]:
         wanted = list(taxids)
         if not wanted or file not in self._tables:
             return []
         table = self._tables[file]
-        return _tuples(table.filter(pc.is_in(table["taxid"], pa.array(wanted, pa.int64()))))
+        return _tuples(table.filter(pc.is_in(table[column], pa.array(wanted, pa.int64()))))
 
 
 def _tuples(table: pa.Table) -> list[tuple]:

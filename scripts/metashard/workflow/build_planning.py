@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import repeat
 from pathlib import Path
 from typing import Any
@@ -16,10 +17,9 @@ from metashard.index.recipe import Recipe
 from metashard.jobs.database import BuildTask, PackTask
 from metashard.paths import EXAMPLE, WORK, output_folder
 from metashard.settings import BUILD_KEYS, SKETCH_KEYS, Settings, complete
-from metashard.sheets.references import read_references
 from metashard.taxonomy.sources import load_taxonomy, taxonomy_files
 from metashard.taxonomy.tree import Taxonomy
-from metashard.workflow import resources
+from metashard.workflow import reference_sets, resources
 from metashard.workflow.plan import BuildPlan
 
 MAX_BATCH_GENOMES = 10_000
@@ -38,32 +38,34 @@ def plan_build(config: Mapping[str, Any], existing: tuple[Path, Manifest] | None
     """None if the database already is what the table says."""
     folder = output_folder(config["database"])
     settings = Settings.from_config(complete({key: config[key] for key in BUILD_KEYS}))  # no other may matter
-    if not config["taxonomy"]:
+    if not config["taxonomy"] and not reference_sets.sets_in(config):
         raise MetashardError("references need a taxonomy; give NCBI's dump with --taxonomy")
-    references = read_references(Path(config["references"]))
-    dump = taxonomy_files(Path(config["taxonomy"]))
     base, old = existing or (None, None)
+    references = reference_sets.read_tables(reference_sets.tables_in(config))
+    if old and reference_sets.sets_in(config) and reference_sets.is_frozen(config):
+        change = _change_beside_sets(reference_sets.sets_in(config), references, old, settings)
+        _require_update(config, old, change)
+        return None
+    sets = reference_sets.folders_of_sets(config)
+    references += [reference for name, copy in sets.items() for reference in reference_sets.read_set(name, copy)]
+    dump = taxonomy_files(Path(config["taxonomy"]))
     matches = sources.match_genomes(references, old.genomes if old else [])
     resolved, replaces = None, old.build if old and base == folder else None
     if old and base == folder:
-        if Path(config["references"]).parent == EXAMPLE and set(matches) != set(range(len(old.genomes))):
+        is_example = [table.parent for table in reference_sets.tables_in(config)] == [EXAMPLE]
+        if is_example and set(matches) != set(range(len(old.genomes))):
             raise MetashardError(f"{folder}: this is not the example's database; run the example in another folder")
         change = _change(references, matches, old, settings)
         if not change and not sources.is_unchanged(dump, old.taxonomy_source):
             resolved = taxonomy, taxids = _resolve_taxa(references, Path(config["taxonomy"]))
             if taxonomy.to_rows() != old.taxa or taxids != [old.genomes[at or 0].taxid for at in matches]:
                 change = "the taxonomy differs"
+        _require_update(config, old, change)
         if not change:
-            if config["shards"] not in (None, len(old.shards)):
-                warn(f"{folder} is finished, so its shards stay {len(old.shards)}; no result depends on that")
             return None
-        if not config["update"]:
-            raise MetashardError(
-                f"{folder}: the database is finished, but {change}. Change it with --update, or make another "
-                f"with `metashard build --from {folder} --database NEW`"
-            )
     taxonomy, taxids = resolved or _resolve_taxa(references, Path(config["taxonomy"]))
-    if old and (obstacle := _obstacle_to_reuse(matches, old, settings)):
+    obstacle = _obstacle_to_reuse(matches, old, settings) if old else None
+    if obstacle:
         warn(f"{base}: {obstacle}, so every genome of the table is indexed anew")
         base = old = None
 
@@ -86,7 +88,8 @@ def plan_build(config: Mapping[str, Any], existing: tuple[Path, Manifest] | None
     planned += [resources.shard_bytes(bases / max(shards, 1), settings)] * shards
     taxa, source, taxids_by_pack = taxonomy.to_rows(), sources.describe(dump), [pack.taxids for pack in packs.values()]
     recipe = Recipe(folder, "", taxa, source, taxids_by_pack, shards, planned, base, old.build if old else "", kept)
-    task = BuildTask(settings, list(packs), recipe).place(folder / WORK)
+    locks = {name: copy / "references.lock" for name, copy in sets.items()}
+    task = BuildTask(settings, list(packs), recipe, locks).place(folder / WORK)
     return BuildPlan(task, packs, taxonomy, replaces, base / old.mask if base and old else None)
 
 
@@ -100,6 +103,27 @@ def changed_parameter(old: Manifest, settings: Settings, keys: tuple[str, ...] =
     return changed and f"it has {changed} {old.parameters[changed]}, not {settings.build[changed]}"
 
 
+def _require_update(config: Mapping[str, Any], old: Manifest, change: str | None) -> None:
+    folder = output_folder(config["database"])
+    if change and not config["update"]:
+        raise MetashardError(
+            f"{folder}: the database is finished, but {change}. Change it with --update, or make another "
+            f"with `metashard build --from {folder} --database NEW`"
+        )
+    if not change and config["shards"] not in (None, len(old.shards)):
+        warn(f"{folder} is finished, so its shards stay {len(old.shards)}; no result depends on that")
+
+
+def _change_beside_sets(sets: list[str], references: list[Reference], old: Manifest, settings: Settings) -> str | None:
+    """The database's own genomes stand for the built-in sets, so neither the cache nor the network is needed."""
+    others = old.genomes
+    for name in sets:
+        if not any(reference_sets.is_from(genome, name) for genome in others):
+            return f"it was built without {name}"
+        others = [genome for genome in others if not reference_sets.is_from(genome, name)]
+    return _change(references, sources.match_genomes(references, others), replace(old, genomes=others), settings)
+
+
 def _change(references: list[Reference], matches: list[int | None], old: Manifest, settings: Settings) -> str | None:
     for reference, match in zip(references, matches):
         if match is None:
@@ -111,7 +135,8 @@ def _change(references: list[Reference], matches: list[int | None], old: Manifes
 
 def _obstacle_to_reuse(matches: list[int | None], old: Manifest, settings: Settings) -> str | None:
     """A genome that goes would leave its repeats in the mask."""
-    if gone := sorted(set(range(len(old.genomes))) - set(matches)):
+    gone = sorted(set(range(len(old.genomes))) - set(matches))
+    if gone:
         return f"its genome {old.genomes[gone[0]].label!r} is changed or no longer in the table"
     return changed_parameter(old, settings, SKETCH_KEYS)
 

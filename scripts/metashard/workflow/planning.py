@@ -20,15 +20,15 @@ from metashard.jobs.claim import ClaimTask
 from metashard.jobs.classify import ProfileTask, QueryTask
 from metashard.jobs.confirm import ConfirmTask
 from metashard.jobs.report import ReportTask
-from metashard.paths import EXAMPLE, WORK, absolute, output_folder
+from metashard.paths import WORK, absolute, output_folder
 from metashard.results import layout, manifest, ownership
 from metashard.results.reporting import plan_reporting
 from metashard.screen.selection import Screening
-from metashard.settings import PATH_KEYS, Settings, complete, packaged
+from metashard.settings import Settings, complete, example_config, packaged, with_absolute_files
 from metashard.sheets.samples import read_samples
 from metashard.taxonomy.tree import Taxonomy
 from metashard.verdict.labels import with_taxa
-from metashard.workflow import resources
+from metashard.workflow import reference_sets, resources
 from metashard.workflow.build_planning import changed_parameter, existing_database, plan_build, planned_bytes
 from metashard.workflow.plan import Batch, Plan, RunPlan, SamplePlan, database_stamp, merge_tree
 
@@ -58,11 +58,10 @@ def stated_config(given: Mapping[str, Any]) -> dict[str, Any]:
     if "manifest" in stated:
         stated = manifest.config_to_repeat(manifest.read(absolute(stated["manifest"])), stated.get("database")) | stated
     elif not stated.keys() & {"references", "samples", "database"}:
-        example = packaged("example/config.yaml")
-        stated = example | {key: EXAMPLE / example[key] for key in PATH_KEYS if key in example} | stated
+        stated = example_config() | stated
     stated = {key: packaged("config.yaml")[key] for key in _FOLDERS} | stated
     stated |= {"primers": with_absolute_paths(stated["primers"], absolute)} if "primers" in stated else {}
-    return stated | {key: str(absolute(stated[key])) for key in PATH_KEYS if key in stated}
+    return with_absolute_files(stated)
 
 
 @cache  # the launcher plans before it starts Snakemake, and a taxonomy should load once
@@ -74,7 +73,7 @@ def _plan(stated_json: str, is_module: bool, is_cluster_job: bool) -> Plan:
         raise MetashardError(f"{database}: given for both the database and the results; choose two folders")
     seen = database_stamp(database)
     existing = existing_database(complete(stated))
-    config = complete((existing[1].parameters if existing else {}) | stated)
+    config = reference_sets.with_taxonomy(complete((existing[1].parameters if existing else {}) | stated))
     if record:
         if existing and not config["references"]:
             manifest.require_database(existing[1].id, record["database_id"], config)
@@ -111,7 +110,7 @@ def _plan_run(
     primers = dict.fromkeys(filter(None, [settings.primers, *(sample.primers for sample in samples)]))
     check_each(load_primers, primers)
     fastas = [path for typed in primers for path in primer_files(typed)]
-    sheets = [Path(config[key]) for key in ("references", "samples") if config[key]]
+    sheets = [*reference_sets.tables_in(config), Path(config["samples"])]
     inputs = {str(path): file_digest(path) for path in (*sheets, *fastas)} | reporting.digests
     # A module's reads come and go, so their names alone identify them, and Snakemake watches their times.
     made_later = {path for sample in samples for path in _files_of(sample)} if is_module else ()
