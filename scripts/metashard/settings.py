@@ -86,7 +86,8 @@ class Settings:
 
     def check_taxa(self, taxonomy: Taxonomy) -> None:
         for key, typed in (("targets", self.targets), ("host", self.host), ("share_within", [self.share_within])):
-            if missing := [repr(text) for text in typed if text and taxonomy.find(text) is None]:
+            missing = [repr(text) for text in typed if text and taxonomy.find(text) is None]
+            if missing:
                 raise MetashardError(
                     f"setting {key}: the database has no genome of {', '.join(missing)}; "
                     "add one, or use a taxid or name that `metashard info` lists"

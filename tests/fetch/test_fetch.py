@@ -294,3 +294,8 @@ def test_a_certificate_error_is_not_tried_again(mirror, monkeypatch, capsys):
     monkeypatch.setattr(server, "urlopen", refuse)
     said = refusal(capsys, mirror.address, [CATTLE])
     assert len(tries) == 1 and "SSL_CERT_FILE" in said and "again" not in said
+
+
+def test_a_taxid_that_is_not_that_of_its_name_is_pointed_out(mirror, capsys):
+    fetch(mirror.address, ["taxid,species", "9913,Bos taurus", "9823,Equus caballus"])
+    assert "not found: Equus caballus; its row has the taxid 9823, which is Sus scrofa" in capsys.readouterr().err

@@ -76,7 +76,8 @@ def draft_references(source: Path, taxid_tables: list[Path], table: Path, dump: 
     rows = [row for row in rows if row not in unread]
     rows = sorted([*rows, *(_by_headers(sorted(unread), sequence_tables, dump, parts_folder) if unread else [])])
 
-    if unknown := [row.path for row in rows if not row.taxid]:
+    unknown = [row.path for row in rows if not row.taxid]
+    if unknown:
         remedy = f"give --taxonomy for names in the headers, or {_TAXIDS_HINT}"
         if source.is_file():
             raise MetashardError(f"{source}: no taxon found for any of its sequences; {remedy}")
@@ -98,14 +99,16 @@ def _find_genomes(files: list[Path]) -> tuple[dict[str, list[Path]], list[Path]]
     loose = []
     copies: dict[str, dict[tuple, list[Path]]] = defaultdict(lambda: defaultdict(list))
     for (parent, stem), file in forms.items():
-        if match := ASSEMBLY_ACCESSION.search(stem) or ASSEMBLY_ACCESSION.search(parent.name):
+        match = ASSEMBLY_ACCESSION.search(stem) or ASSEMBLY_ACCESSION.search(parent.name)
+        if match:
             is_fasta = stem_and_suffix(file)[1] in _FASTA_SUFFIXES
             # GenBank's and RefSeq's copies share their digits. Prefer RefSeq, a late version, FASTA, a single file.
             merit = match[0][:3], int(match[2]), is_fasta, stem.endswith("genomic"), parent, match[0]
             copies[match[1]][merit].append(file)
         else:
             loose.append(file)
-    if doubled := sum(len({merit[-1] for merit in merits}) > 1 for merits in copies.values()):
+    doubled = sum(len({merit[-1] for merit in merits}) > 1 for merits in copies.values())
+    if doubled:
         warn(f"{doubled} of the assemblies came under several accessions; only the latest is listed, RefSeq's if any")
     return {max(merits)[-1]: merits[max(merits)] for merits in copies.values()}, loose
 
@@ -115,7 +118,8 @@ def _packaged_assemblies(files: list[Path], downloaded: Iterable[str]) -> list[A
     packaged = []
     for report in (file for file in files if file.name == "assembly_data_report.jsonl"):
         listed = list(read_data_report(report))
-        if absent := [assembly.accession for assembly in listed if _digits(assembly.accession) not in present]:
+        absent = [assembly.accession for assembly in listed if _digits(assembly.accession) not in present]
+        if absent:
             raise MetashardError(
                 f"{report}: no genome file for {len(absent)} of its assemblies, such as {absent[0]}; "
                 "run `datasets rehydrate`, or download with `--include genome`"

@@ -17,7 +17,8 @@ def draft_samples(folder: Path, sheet: Path, library: str | None = None, blanks:
     lanes, nanopore = lanes_under(folder)
     _point_out_doubts(lanes)
     names = {name: _usable(name) for name in sorted({lane.sample for lane in lanes})}
-    if unknown := sorted(set(blanks) - set(names.values())):
+    unknown = sorted(set(blanks) - set(names.values()))
+    if unknown:
         raise MetashardError(f"{folder}: no sample {unknown[0]!r}; it has {', '.join(list(names.values())[:20])}")
     rows = []
     for lane, reads in sorted(lanes.items()):

@@ -86,7 +86,8 @@ def group_records(records: list[Record], taxids: list[int]) -> list[Group]:
             groups.append(Group(taxid, "", members))
             continue
         groups += [Group(taxid, "", [at]) for at in members if records[at].bases in MITOGENOME_BASES]
-        if markers := [at for at in members if records[at].bases < MITOGENOME_BASES.start]:
+        markers = [at for at in members if records[at].bases < MITOGENOME_BASES.start]
+        if markers:
             groups.append(Group(taxid, "marker", markers))
     return groups
 

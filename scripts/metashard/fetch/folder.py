@@ -11,7 +11,7 @@ from pathlib import Path
 from metashard.errors import MetashardError, warn
 from metashard.faults import check_each
 from metashard.fetch import assemblies, organelles
-from metashard.fetch.lists import ASSEMBLY, SEQUENCE, read_list
+from metashard.fetch.lists import ASSEMBLY, SEQUENCE, names_beside_taxids, read_list
 from metashard.fetch.lock import DUMP_PATH, Entry, Lock, is_lock
 from metashard.fetch.server import Server, md5_of
 from metashard.files import atomic, link_or_copy, write_text
@@ -44,7 +44,11 @@ class Fetch:
             raise MetashardError(f"{folder / TABLE}: may hold your own edits; move it away, or choose another --output")
 
     def plan(self, source: Path, as_organelles: bool) -> Plan:
-        return self._locked(source) if is_lock(source) else self._chosen(read_list(source), as_organelles)
+        if is_lock(source):
+            return self._locked(source)
+        plan = self._chosen(read_list(source), as_organelles)
+        self._compare_names(names_beside_taxids(source))
+        return plan
 
     def announce(self, plan: Plan, release: organelles.Release) -> None:
         """Says what is still to be downloaded, and refuses what the disk cannot hold."""
@@ -150,6 +154,14 @@ class Fetch:
             plan.assemblies[entry] = assemblies.estimated_bytes(row)
             self.left_out.pop(entry.name, None)
         return plan
+
+    def _compare_names(self, rows: list[tuple[str, str]]) -> None:
+        taxids, _ = resolve_taxa(self.tree, [cell for row in rows for cell in row])
+        taxonomy = Taxonomy(self.tree.with_ancestors(set(taxids.values())))
+        for name, number in rows:
+            pair = {taxids[cell] for cell in (name, number) if cell in taxids}
+            if len(pair) == 2 and taxonomy.common_ancestor(pair) not in pair:
+                self.missing[name] = f"its row has the taxid {number}, which is {taxonomy[taxids[number]].name}"
 
     def _organelles(self, plan: Plan, release: organelles.Release) -> list[Entry]:
         entries, locked = [], plan.wanted.locked

@@ -30,10 +30,8 @@ _MAX_SHOWN = 10
 
 def read_list(path: Path) -> list[str]:
     """The names, taxids and accessions, as typed."""
-    lines = dict(text_lines(path, MAX_LINE_LENGTH, MAX_LINES))
-    rows = {number: _cells(path, number, line) for number, line in lines.items()}
-    top = {plain(cell) for number, cells in rows.items() if number <= MAX_TITLE_LINES for cell in cells}
-    headings = [heading for heading in _HEADINGS if heading in top]
+    rows = _rows(path)
+    headings = _headings(rows)
     if headings:
         rows = _rows_of_table(path, headings)
     wanted, unused = [], []
@@ -47,6 +45,25 @@ def read_list(path: Path) -> list[str]:
     if not wanted:
         raise MetashardError(f"{path}: names nothing; write a species, a taxid or an accession on each line")
     return list(dict.fromkeys(wanted))
+
+
+def names_beside_taxids(path: Path) -> list[tuple[str, str]]:
+    """Of the rows of a table that have both. A slip in the taxid would lose the species."""
+    headings = _headings(_rows(path))
+    if "taxid" not in headings:
+        return []
+    rows = read_table(path, (headings[0],), optional=headings).rows
+    names = [heading for heading in headings if _HEADINGS[heading] is _NAME]
+    return [(row[name], row["taxid"]) for row in rows for name in names if row[name] and row["taxid"]]
+
+
+def _rows(path: Path) -> dict[int, list[str]]:
+    return {number: _cells(path, number, line) for number, line in text_lines(path, MAX_LINE_LENGTH, MAX_LINES)}
+
+
+def _headings(rows: dict[int, list[str]]) -> list[str]:
+    top = {plain(cell) for number, cells in rows.items() if number <= MAX_TITLE_LINES for cell in cells}
+    return [heading for heading in _HEADINGS if heading in top]
 
 
 def _rows_of_table(path: Path, headings: list[str]) -> dict[int, list[str]]:

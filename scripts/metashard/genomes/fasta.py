@@ -40,7 +40,8 @@ def fasta_blocks(stream: BinaryIO, path: Path) -> Iterator[Block]:
     for number, header, texts in fasta_records(stream, path):
         contig, offset = next(iter(header.decode(errors="replace").split(maxsplit=1)), f"unnamed_{number}"), 0
         for text in texts:
-            if bases := bases_of(text, path, contig):
+            bases = bases_of(text, path, contig)
+            if bases:
                 yield contig, offset, bases
                 offset += len(bases)
 

@@ -48,7 +48,8 @@ def flatfile_format(path: Path) -> str | None:
 
 def genome_format(path: Path) -> str:
     start = _start(path)
-    if kind := "FASTA" if start.startswith(b">") else flatfile_format(path):
+    kind = "FASTA" if start.startswith(b">") else flatfile_format(path)
+    if kind:
         return kind
     if not start:
         raise MetashardError(f"{path}: empty; download it again, or remove its row")

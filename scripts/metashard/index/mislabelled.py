@@ -163,7 +163,8 @@ class _Judge:
                 break
             kin = (group[0] for group in self._groups_below[taxid] if group and group[0].species != record.species)
             distances = [self._distance(record, one) for one in islice(kin, _GROUPS_TRIED)]
-            if known := [distance for distance in distances if distance is not None]:
+            known = [distance for distance in distances if distance is not None]
+            if known:
                 return min(known)
         return None
 

@@ -49,7 +49,8 @@ def match_genomes(references: list[Reference], genomes: list[Genome]) -> list[in
     for row, reference in enumerate(references):
         if matches[row] is None and (alike := by_size.get((reference.taxon, *_sizes(reference)))):
             digests = describe_reference(reference).digests
-            if same := [at for at in alike if genomes[at].source.digests == digests]:
+            same = [at for at in alike if genomes[at].source.digests == digests]
+            if same:
                 matches[row] = match = min(same, key=lambda at: genomes[at].label != reference.label)
                 alike.remove(match)
     return matches

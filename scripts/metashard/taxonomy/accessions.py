@@ -37,7 +37,8 @@ def read_assembly_summary(path: Path) -> Iterator[Assembly]:
 
 def _gtdb_assemblies(path: Path) -> Iterator[Assembly]:
     for _, genome, lineage in read_lineages(path):
-        if labels := labels_of(lineage):
+        labels = labels_of(lineage)
+        if labels:
             accession = ASSEMBLY_ACCESSION.search(genome)
             yield Assembly(accession[0] if accession else genome, labels[-1], labels[-1][3:])
 

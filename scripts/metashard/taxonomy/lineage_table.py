@@ -47,7 +47,8 @@ class LineageTable:
             for name in names & {label.lower(), label[3:].lower(), label[3:].lower().replace("_", " ")} - {""}:
                 found.setdefault(name, set()).add(taxid)
         for name in names:
-            if taxid := self.taxid_of(name):
+            taxid = self.taxid_of(name)
+            if taxid:
                 found[name] = {taxid}
         return found
 

@@ -36,7 +36,8 @@ def taxonomy_files(source: Path) -> list[Path]:
         return tables
     files = []
     for name in DUMP_FILES:
-        if present := [path for path in (source / name, source / f"{name}.gz") if path.is_file()]:
+        present = [path for path in (source / name, source / f"{name}.gz") if path.is_file()]
+        if present:
             files.append(present[0])
         elif name in NEEDED_DUMP_FILES:
             raise MetashardError(f"{source}: no {name} here; unpack NCBI's taxdump.tar.gz into it, or name that file")
@@ -78,7 +79,8 @@ def load_taxonomy(source: Path, wanted: Iterable[str]) -> tuple[Taxonomy, dict[s
     for text, problem in problems.items():
         kind, space, detail = problem.partition(" ")
         by_kind[kind].append((text if _TAXID.fullmatch(text.strip()) else repr(text)) + space + detail)
-    if listed := [f"{kind}: {', '.join(texts)}" for kind, texts in by_kind.items() if texts]:
+    listed = [f"{kind}: {', '.join(texts)}" for kind, texts in by_kind.items() if texts]
+    if listed:
         raise MetashardError(
             f"{source}: taxa that are {'; '.join(listed)}. Give their current taxids, or a newer taxonomy"
         )
