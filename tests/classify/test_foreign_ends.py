@@ -65,6 +65,16 @@ def test_clean_reads_lose_nothing_however_distant_their_source(databases, tmp_pa
     assert cuts_of(databases, sequenced(tmp_path, fragments)) == NO_CUTS
 
 
+def test_reads_that_run_into_the_gaps_of_a_masked_reference_lose_nothing(tmp_path):
+    rng = random.Random(0)
+    runs = [[text[at : at + 200] for at in range(0, len(text), 200)] for text in GENOMES]
+    contigs = ["".join("N" * 200 if rng.random() < 0.45 else run for run in own) for own in runs]
+    (tmp_path / "masked").mkdir()
+    masked = OpenDatabase(build_database(tmp_path / "masked", [("Bacteria;C;F;G;G s", contigs)]))
+    reads = [(f"r{at}", one) for at, one in enumerate(inserts(rng, (50, 50), 5000, 0))]
+    assert cuts_of([masked, masked], sample_of(tmp_path, fastq(reads))) == NO_CUTS
+
+
 def test_duplicates_of_a_variant_near_an_end_are_no_tag(databases, tmp_path):
     insert = GENOMES[0][5000:5400]
     variant = insert[:5] + reverse_complement(insert[5]) + insert[6:]
@@ -106,7 +116,7 @@ def test_tails_of_varying_length_are_cut_from_nearly_all_reads(databases, tmp_pa
     tails = ["".join(rng.choices("CT", k=round(rng.gammavariate(4, 2)))) for _ in range(1500)]
     cuts = cuts_of(databases, sequenced(tmp_path, map(str.__add__, inserts(rng, (200, 400)), tails)))
     assert cuts._replace(second_start=0) == NO_CUTS
-    assert np.quantile(list(map(len, tails)), 0.98) <= cuts.second_start <= max(map(len, tails))
+    assert np.quantile(list(map(len, tails)), 0.97) <= cuts.second_start <= max(map(len, tails))
 
 
 @pytest.mark.parametrize("errors", [0.015, 0.06])

@@ -20,11 +20,13 @@ from metashard.reads.features import with_features
 
 FIRST_READS, MAX_READS = 1 << 12, 1 << 17
 ENOUGH_MATCHES = 1000  # windows; with fewer, more reads are matched
-# An end is foreign where its breaks are nearer to FOREIGN_FACTOR x the middle's rate + FOREIGN_RATE than to that rate.
-FOREIGN_FACTOR, FOREIGN_RATE = 3, 0.004
+# Breaks a base that the middle does not show: a read is found only if a gap in its reference, or the junction of a
+# chimera, leaves it a long stretch.
+UNSEEN_RATE = 0.002
+FOREIGN_FACTOR = 3  # an end is foreign where its rate of breaks is nearer to so many times the usual than to that
 # The sketch finds reads with an unbroken middle more easily, so the ends of a distant source break more often.
 USUAL_FACTOR = 2
-MIN_LOG_RATIO = 12  # of the likelihoods of the end's own rate and of USUAL_FACTOR x the middle's
+MIN_LOG_RATIO = 12  # of the likelihoods of a stretch's own rate and of USUAL_FACTOR times the usual
 FEW_ANCHORED, MOST_ANCHORED = 0.3, 0.85  # of the middle's count
 MIN_ANCHORED = 30
 
@@ -79,14 +81,14 @@ def _middle(anchored: I64) -> int:
 def _broken_bases(anchored: I64, breaks: I64) -> int:
     """From the counts at each distance from one kind of end."""
     middle = _middle(anchored)
-    usual = (int(breaks[middle:].sum()) + 1) / (int(anchored[middle:].sum()) + 1)
-    foreign = FOREIGN_FACTOR * usual + FOREIGN_RATE
-    gains = breaks.cumsum() * math.log(foreign / usual) - anchored.cumsum() * (foreign - usual)
+    usual = (int(breaks[middle:].sum()) + 1) / (int(anchored[middle:].sum()) + 1) + UNSEEN_RATE
+    gains = breaks.cumsum() * math.log(FOREIGN_FACTOR) - anchored.cumsum() * (FOREIGN_FACTOR - 1) * usual
     cut = int(gains[: middle + 1].argmax()) + 1
-    seen, expected = int(breaks[:cut].sum()), USUAL_FACTOR * usual * int(anchored[:cut].sum())
-    if gains[cut - 1] <= 0 or seen <= expected:
-        return 0
-    return cut if seen * math.log(seen / expected) - (seen - expected) >= MIN_LOG_RATIO else 0
+    for start in range(cut):
+        seen, expected = int(breaks[start:cut].sum()), USUAL_FACTOR * usual * int(anchored[start:cut].sum())
+        if seen > expected and seen * math.log(seen / expected) - (seen - expected) >= MIN_LOG_RATIO:
+            return cut
+    return 0
 
 
 def _tally(samples: list[list[Windows]], shards: Callable[[], Iterable[ShardQuery]]) -> list[tuple[int, I64]]:
