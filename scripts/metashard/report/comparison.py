@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
@@ -117,6 +118,7 @@ def _series(title: str, readings: list[Reading]) -> Series:
 def _chart(name: str, readings: list[Reading], places: list[float]) -> Chart:
     rows = [next((row for row in reading.found if _source_name(row) == name), {}) for reading in readings]
     has_shares = all(row["genome_share"] is not None for row in rows if row)
+    as_text: Callable[[float], str]
     if readings[0].summary["role"] == "control" and has_shares:
         column, unit, as_text = "genome_share", "share among the taxa found", wording.percent
     else:  # a blank's shares mean nothing

@@ -34,7 +34,7 @@ def matrix_data(finished: list[tuple[Profile, SampleVerdict]], failed: list[str]
 
     words = _words_by_taxid(taxa)
     rows = [_row(*key, sorted(members[key]), words, taxa) | {"cells": cells[key]} for key in sorted(cells)]
-    shown = {taxid for row in rows for taxid in row["species"]}
+    shown = {taxid for taxid, _, _ in cells}.union(*members.values())
     fillers = (word for row in taxa.words.rows if row.kind == "cut" and not row.taxa for word in row.words)
     return {
         "samples": [_sample(profile, verdict, shown) for profile, verdict in finished],
