@@ -23,7 +23,9 @@ else:
         default_target: True
         input:
             DATABASE,
-            [RUN.draft, RUN.results / "manifest.json"] if RUN else [],
+            [RUN.results / "manifest.json"] if RUN else [],
+            # The draft makes the report run, also where only a file that no rule names is missing.
+            [RUN.draft] if RUN and not lifecycle.is_finished(PLAN) else [],
 
     if BUILD:
 

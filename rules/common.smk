@@ -12,7 +12,7 @@ from metashard.workflow.planning import make_plan
 with exit_on_error():
     PLAN = make_plan(config, IS_MODULE, workflow.remote_exec)
     if not workflow.remote_exec:
-        PLAN.save_tasks()
+        lifecycle.prepare(PLAN)
 
 BUILD, RUN, WORK, JOB = PLAN.build, PLAN.run, PLAN.work, commands.job_command(PLAN.work)
 DATABASE = [PLAN.database / "database.json", *([BUILD.done] if BUILD and BUILD.replaces else [])]

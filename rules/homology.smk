@@ -21,6 +21,10 @@ onstart:
     homology.start(PLAN)
 
 
+onsuccess:
+    homology.succeed(PLAN)
+
+
 onerror:
     homology.report_errors(PLAN)
 

@@ -5,7 +5,7 @@ rule blast_database:
     input:
         database=ancient(DATABASE),
     output:
-        WORK / "blast/{key}/shard{shard}/database.json",
+        WORK / "subjects/{key}/shard{shard}/database.json",
     log:
         WORK / "logs/makeblastdb-shard{shard}-{key}.log",
     resources:
@@ -20,7 +20,7 @@ rule confirm:
         task=ancient(WORK / "opinions/{sample}.{key}/task.json"),
         reads=lambda wildcards: reads_of(sample_of(wildcards)),
         profile=lambda wildcards: (list if IS_MODULE else ancient)(profile_of(sample_of(wildcards))),
-        references=[WORK / f"blast/{RUN.report.build}/shard{n}/database.json" for n in range(len(RUN.shard_bytes))],
+        references=[WORK / f"subjects/{RUN.report.build}/shard{n}/database.json" for n in range(len(RUN.shard_bytes))],
     output:
         WORK / "opinions/{sample}.{key}/opinion",
     log:
@@ -41,7 +41,7 @@ rule claim:
         # Only a new profile tells that another workflow has made its reads again.
         profiles=[profile_of(sample) for sample in RUN.samples.values() if IS_MODULE],
     output:
-        WORK / f"runs/{RUN.report.id}/draft.json",
+        RUN.draft,
     log:
         WORK / "logs/claim.log",
     localrule: True
@@ -53,7 +53,7 @@ rule claim:
 rule report:
     input:
         task=ancient(WORK / f"runs/{RUN.report.id}/task.json"),
-        draft=WORK / f"runs/{RUN.report.id}/draft.json",
+        draft=RUN.draft,
         database=ancient(DATABASE),
         profiles=list({path: None for sample in RUN.samples.values() for path in profile_of(sample)}),
         opinions=[sample.confirm.folder / "opinion" for sample in RUN.samples.values() if sample.confirm],

@@ -14,6 +14,8 @@ PACKAGE = Path(__file__).resolve().parent
 WORKFLOW = PACKAGE / "_workflow" if (PACKAGE / "_workflow").is_dir() else PACKAGE.parent.parent
 EXAMPLE = WORKFLOW / "config" / "example"
 WORK = Path(".work", "metashard")  # intermediates, inside a results or database folder; the name makes them ours
+# No job that computes an intermediate imports these; a contract in pyproject.toml sees to that.
+_NOT_ANALYSIS = ("api/", "cli/", "exports/", "jobs/report.py", "report/", "results/", "verdict/", "workflow/")
 
 
 def absolute(path: object) -> Path:
@@ -46,6 +48,18 @@ def is_writable(folder: Path) -> bool:
 
 @cache
 def source_key() -> str:
-    """A digest of the package's code. It is in every intermediate's path, so no version reuses another's findings."""
-    files = sorted(path for path in PACKAGE.rglob("*") if path.suffix in (".py", ".html", ".js", ".css"))
-    return key_of([(path.relative_to(PACKAGE), file_digest(path)) for path in files])
+    """A digest of the whole package, for the results."""
+    return key_of(_file_digests())
+
+
+@cache
+def analysis_key() -> str:
+    """A digest of the code that may compute an intermediate file, so that no version reuses another's findings."""
+    return key_of({name: digest for name, digest in _file_digests().items() if not name.startswith(_NOT_ANALYSIS)})
+
+
+@cache
+def _file_digests() -> dict[str, str]:
+    files = (path for path in PACKAGE.rglob("*") if path.suffix in (".py", ".html", ".js", ".css", ".tsv"))
+    named = {str(path.relative_to(PACKAGE)): path for path in files}
+    return {name: file_digest(path) for name, path in named.items() if not name.startswith("_workflow/")}

@@ -5,14 +5,14 @@ the job's outputs go there too. So whatever a job can see decides where its outp
 """
 
 import json
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
 from metashard.errors import DamagedFileError, MetashardError
 from metashard.files import from_json, key_of, stamp, to_json, write_text
-from metashard.paths import WORK, source_key
+from metashard.paths import WORK, analysis_key
 
 TASK = "task.json"
 
@@ -22,17 +22,22 @@ class Task:
 
     folder: Path
 
-    def place(self, parent: Path, label: str = "", made_later: Container[Path] = ()) -> Self:
-        """The digest covers the code, every field, and the size and times of every file that a field names."""
+    def place(self, parent: Path, label: str = "", stamp_of: Callable[[Path], object] = stamp, code: str = "") -> Self:
+        """The digest covers every field, the stamp of every file that a field names, and the code."""
         paths: list[Path] = []
         text = to_json(self, paths.append)
-        stamps = [stamp(path) for path in dict.fromkeys(paths) if path not in made_later and path.is_file()]
-        self.folder = parent / (label + key_of(source_key(), text, stamps))
+        stamps = [stamp_of(path) for path in dict.fromkeys(paths) if path.is_file()]
+        self.folder = parent / (label + key_of(code or analysis_key(), text, list(filter(None, stamps))))
         return self
 
     @property
     def id(self) -> str:
         return self.folder.name
+
+    @property
+    def home(self) -> Path:
+        """The results folder that holds the task in WORK/KIND/ID. A stored path would be wrong after a move."""
+        return self.folder.parents[len(WORK.parts) + 1]
 
     def save(self) -> None:
         if not (self.folder / TASK).exists():

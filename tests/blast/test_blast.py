@@ -162,6 +162,18 @@ def test_outputs_follow_the_options_there_and_back(tmp_path):
     assert [path.read_bytes() for path in kept[1:]] == [unsplit(QUERY, SUBJECT, "-evalue", e) for e in ("10", "1e-50")]
 
 
+def test_an_edited_output_is_kept_and_earlier_searches_are_not(tmp_path):
+    blast(tmp_path, "--splits", 1, "--evalue", "1e-50")
+    steps = len(list(tmp_path.glob(".work/metashard/blast/*")))
+    blast(tmp_path, "--splits", 1)
+    assert len(list(tmp_path.glob(".work/metashard/blast/*"))) == steps
+    (tmp_path / "hits.tsv").write_text("reviewed")
+    (tmp_path / "hits_summary.tsv").unlink()
+    blast(tmp_path, "--splits", 1)
+    assert (tmp_path / "hits.tsv").read_bytes() == unsplit(QUERY, SUBJECT)
+    assert (tmp_path / "superseded/blast-2/hits.tsv").read_text() == "reviewed"
+
+
 def test_a_users_file_of_the_same_name_is_left_alone(tmp_path):
     (tmp_path / "hits.tsv").write_text("mine")
     assert "hits.tsv: not written by metashard" in blast(tmp_path, status=1).stderr

@@ -3,7 +3,10 @@
 import pytest
 from metashard.cli import main
 from metashard.errors import MetashardError
+from metashard.jobs.claim import claim
+from metashard.jobs.report import report
 from metashard.results import ownership
+from metashard.workflow.planning import make_plan
 from pipeline import result_bytes
 
 
@@ -64,15 +67,48 @@ def test_results_that_lost_their_manifest_are_still_moved_and_not_deleted(projec
 
 
 def test_a_job_of_an_earlier_run_publishes_nothing(project):
-    from metashard.jobs.report import report
-    from metashard.workflow.planning import make_plan
-
     project.run_jobs()
     earlier = make_plan(project.config)
     later = project.run_jobs(min_fragments=1000)
     with pytest.raises(FileNotFoundError):
         report(earlier.run.report, project.database / "database.json", earlier.run.draft, 1)
     assert project.result_bytes() == later
+
+
+def test_nor_does_one_that_is_overtaken_while_it_writes(project, monkeypatch):
+    project.run_jobs()
+    earlier, later = make_plan(project.config).run, {}
+    claim(earlier.claim, earlier.draft)
+    publish = ownership.publish
+
+    def overtaken(*arguments):
+        monkeypatch.setattr(ownership, "publish", publish)
+        project.list_samples("salami")
+        later.update(project.run_jobs())
+        publish(*arguments)
+
+    monkeypatch.setattr(ownership, "publish", overtaken)
+    with pytest.raises(MetashardError, match="a later run has taken this folder over"):
+        report(earlier.report, project.database / "database.json", earlier.draft, 1)
+    assert project.result_bytes() == later
+
+
+@pytest.mark.parametrize(("lost", "kept"), [("report.html", "edited"), ("manifest.json", "unfinished")])
+def test_edited_results_are_kept_when_the_same_run_writes_them_again(project, capsys, lost, kept):
+    first, names = project.run_jobs(), ["abundance.tsv", "samples/beef/reads.parquet"]
+    for name in names:
+        (project.results / name).write_text("reviewed")
+    (project.results / lost).unlink()
+    assert project.run_jobs() == first
+    folder = project.results / "superseded" / kept
+    assert f"now in {folder}" in capsys.readouterr().out
+    assert [(folder / name).read_text() for name in names] == ["reviewed"] * 2
+
+
+def test_no_result_shares_its_bytes_with_another_file(project):
+    project.run_jobs()
+    project.run_jobs(required_limit=0.05)
+    assert {path.stat().st_nlink for path in project.results.rglob("*") if path.is_file()} == {1}
 
 
 def test_a_result_that_no_list_names_is_published_but_never_over_a_strangers_file(project, monkeypatch):
@@ -96,13 +132,3 @@ def test_the_example_leaves_the_users_database_alone(project, monkeypatch, capsy
         main(["run", "--update"])
     assert "not the example's database" in capsys.readouterr().err
     assert result_bytes(project.database) == before
-
-
-def test_clean_knows_the_work_folder_of_release_1_from_a_strangers(tmp_path):
-    hits, notes = write(tmp_path / ".work/hits/table"), write(tmp_path / ".work/notes/draft.txt")
-    with pytest.raises(SystemExit):
-        main(["clean", str(tmp_path)])
-    assert hits.exists()
-    write(tmp_path / ".work/lock", "process 12 on node3")
-    main(["clean", str(tmp_path)])
-    assert notes.exists() and not hits.exists()

@@ -1,13 +1,18 @@
 """Nothing stale, and nothing done twice."""
 
+import gzip
 import json
 import os
 import shutil
+import subprocess
+from contextlib import contextmanager
+from unittest import mock
 
 import pytest
+from installations import SNAKEMAKE
 from metashard import paths
 from metashard.workflow import lifecycle, planning
-from pipeline import analysis_jobs_of, flip_a_bit, jobs_of, last_error, metashard, result_bytes, times_of
+from pipeline import ROOT, analysis_jobs_of, flip_a_bit, jobs_of, last_error, metashard, result_bytes, times_of
 
 
 def test_a_run_is_quiet_and_its_repetition_does_nothing(project):
@@ -41,25 +46,77 @@ def test_a_new_threshold_reruns_no_query_and_a_declaration_no_profile(project):
     assert project.result_bytes() == project.from_scratch(min_fragments=1000)
     assert project.result_bytes()["abundance.tsv"] != first["abundance.tsv"]
     (declared := project.folder / "declared.tsv").write_text("sample\ttaxid\nbeef\t11\n")
-    assert analysis_jobs_of(project.run("--declared", declared)) == []
-    assert project.result_bytes() == project.from_scratch(declared=declared) != first
+    assert analysis_jobs_of(project.run("--declared", declared, "--set", "min_fragments=1000")) == []
+    assert project.result_bytes() == project.from_scratch(declared=declared, min_fragments=1000) != first
 
 
-def test_another_version_reuses_nothing_but_the_database(project, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("changed", "is_queried_again"),
+    [
+        ("classify/query.py", True),
+        ("version.py", True),
+        ("report/static/print.css", False),
+        ("report/run.py", False),
+        ("verdict/batch.py", False),
+    ],
+)
+def test_new_code_reruns_what_it_may_change_and_never_the_build(project, tmp_path, changed, is_queried_again):
     project.run_jobs(shards=1)
     upgraded = shutil.copytree(paths.PACKAGE, tmp_path / "upgraded", ignore=shutil.ignore_patterns("__pycache__"))
-    present = paths.source_key()
-    monkeypatch.setattr(paths, "PACKAGE", upgraded)
-    assert paths.source_key.__wrapped__() == present  # wherever it is installed
-    with (upgraded / "model/stored.py").open("a") as source:
-        source.write("# changed, with no number raised\n")
-    assert lifecycle.is_finished(planning.make_plan(project.config))
-    monkeypatch.setattr("metashard.tasks.source_key", paths.source_key.__wrapped__)
-    planning._plan.cache_clear()
-    plan = planning.make_plan(project.config)
+    with package_at(upgraded):
+        assert lifecycle.is_finished(planning.make_plan(project.config))  # wherever it is installed
+    with (upgraded / changed).open("a") as source:
+        source.write("\n")
+    with package_at(upgraded):
+        plan = planning.make_plan(project.config)
     [sample] = plan.run.samples.values()
     assert not lifecycle.is_finished(plan) and not plan.build
-    assert not sample.profile.folder.exists() and not sample.query.folder.exists()
+    assert sample.profile.is_done == sample.query.is_done == (not is_queried_again)
+
+
+@contextmanager
+def package_at(folder):
+    def forget():
+        for cached in (paths.source_key, paths.analysis_key, paths._file_digests, planning._plan):
+            cached.cache_clear()
+
+    forget()
+    with mock.patch.object(paths, "PACKAGE", folder):
+        yield
+    forget()
+
+
+def test_a_read_file_is_read_again_only_if_its_bytes_have_changed(project):
+    reads = project.folder / "reads/plain.fq"
+    reads.write_bytes(gzip.decompress(project.reads("beef").read_bytes()))
+    (project.folder / "samples.tsv").write_text(f"sample\tfq1\nbeef\t{reads}\n")
+    project.build()
+    project.run()
+    reads.chmod(0o400)
+    os.utime(reads, (0, 0))
+    assert "Nothing to be done" in project.run().stdout
+
+    reads.chmod(0o600)
+    reads.write_text(reads.read_text().replace("ACGT", "AGCT"))
+    os.utime(reads, (0, 0))
+    plan = planning.make_plan(project.config)
+    assert not any(sample.query.is_done for sample in plan.run.samples.values())
+
+
+@pytest.mark.slow
+def test_the_work_folder_keeps_only_the_last_finished_run(project):
+    def kept(kind):
+        return sorted(path.name.split("-")[0] for path in project.results.glob(f".work/metashard/{kind}/*"))
+
+    project.run_jobs(shards=1)
+    project.list_samples("salami")
+    project.run("--", "--until", "claim")
+    assert kept("samples") == kept("profiles") == ["beef", "salami"]
+    project.run()
+    assert kept("samples") == kept("profiles") == kept("batches") == ["salami"]
+    assert len(kept("runs")) == len(kept("claims")) == 1
+    [earlier] = project.results.glob("superseded/*")
+    assert "as they were written" in metashard("verify", earlier).stdout
 
 
 @pytest.mark.slow
@@ -117,12 +174,34 @@ def test_verify_names_a_changed_file_and_a_run_restores_it(project):
     track.unlink()
     assert analysis_jobs_of(project.run()) == []
     assert project.result_bytes() == first
+    assert not (project.results / "superseded").exists()
 
     flip_a_bit(report)  # a later run must not vouch for it
     (project.results / "summary.tsv").unlink()
     assert analysis_jobs_of(project.run()) == []
     assert project.result_bytes() == first
-    assert not (project.results / "superseded").exists()
+    assert list(result_bytes(project.results / "superseded/edited")) == ["samples/beef/kraken.report"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("engine", ["after --", "plain"])
+def test_snakemakes_own_arguments_restore_a_deleted_result_and_keep_an_edited_one(project, engine):
+    def run(*words):
+        if engine == "after --":
+            return project.run("--", "--resources", "mem_mb=3000", *words).stderr
+        command = [*SNAKEMAKE, "--snakefile", ROOT / "Snakefile", "--configfile", "config.yaml", "--cores=2", *words]
+        return subprocess.run(command, cwd=project.folder, check=True, capture_output=True, text=True).stderr
+
+    first = project.run_jobs(shards=1)
+    min(project.results.glob("samples/beef/depth/*")).unlink()
+    run()
+    assert project.result_bytes() == first
+    assert not list(project.results.glob(".work/metashard/claims/*/draft.json"))
+    (project.results / "summary.tsv").write_text("reviewed")
+    assert "Nothing to be done" in run()
+    run("--forcerun", "report")
+    assert project.result_bytes() == first
+    assert [path.read_text() for path in project.results.glob("superseded/*/summary.tsv")] == ["reviewed"]
 
 
 @pytest.mark.slow

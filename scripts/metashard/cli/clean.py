@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import re
 import shutil
 from pathlib import Path
 
@@ -11,14 +10,12 @@ from metashard.errors import MetashardError
 from metashard.files import PARTIAL_SUFFIX
 from metashard.index.manifest import MANIFEST, Manifest
 from metashard.paths import WORK
+from metashard.stamps import STAMPS
 from metashard.tasks import TASK
 from metashard.workflow import locks
 
 _KEY = "[0-9a-f]" * 16
-_KEPT = ("locks", "claim.json", "published", "extracted", "runs", "profiles")
-# Release 1 kept these directly in .work.
-_RELEASE_1 = "reads", "hits", "profiles", "receipts", "logs", "blast", "rbh", "packed", "annotations", "shards", _KEY
-_RELEASE_1_STATE = ".snakemake", "config.json", "plan.pickle", "lock"
+_KEPT = ("locks", "claim.json", "published", "extracted", "runs", "profiles", STAMPS)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,14 +24,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     folder = chosen_folder(arguments) or Path("results")
-    work, doomed = folder / WORK, []
-    if (lock := work.parent / "lock").is_file() and re.fullmatch(rb"process \d+ on \S+", lock.read_bytes()):
-        doomed += [path for name in (*_RELEASE_1, *_RELEASE_1_STATE) for path in work.parent.glob(name)]
-    elif not work.is_dir():
+    work = folder / WORK
+    if not work.is_dir():
         raise MetashardError(f"{folder}: no intermediates here; name a results or database folder")
     locks.hold(work)
-    doomed += [path for path in work.iterdir() if path.name not in _KEPT]
-    # The last run's profiles take little room, as the results link to their reads, and spare a later run their samples.
+    doomed = [path for path in work.iterdir() if path.name not in _KEPT]
+    # The profiles of the latest runs spare a later one their samples.
     in_use = {id for task in work.glob(f"runs/*/{TASK}") for id in json.loads(task.read_bytes())["profiles"].values()}
     doomed += [path for path in work.glob("profiles/*") if path.name not in in_use]
     if (folder / MANIFEST).exists():

@@ -1,10 +1,12 @@
 """`metashard extract`: a sample's reads of one taxon, of none, or of all but some, as they were sequenced."""
 
 import argparse
+import os
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
 from itertools import compress
 from pathlib import Path
 from typing import Any
@@ -14,6 +16,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from xopen import xopen
 
+from metashard.entries import Lane, Sample
 from metashard.errors import MetashardError
 from metashard.files import atomic, file_digest, key_of, stem_and_suffix, write_text
 from metashard.paths import WORK
@@ -48,13 +51,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     record = manifest.read(arguments.results)
     samples = {sample.name: sample for sample in manifest.samples_of(record) if sample.name not in record["failed"]}
-    if not (sample := samples.get(arguments.sample)):
+    if arguments.sample not in samples:
         raise MetashardError(
             f"{arguments.results}: no results for {arguments.sample!r}; it has {', '.join(list(samples)[:20])}"
         )
-    for path in sample_files(sample):
-        manifest.check_input(path, record["inputs"][str(path)])
-    taken = {path.resolve() for other in manifest.samples_of(record) for path in sample_files(other)}
+    sample = _with_present_files(arguments.results, record, samples[arguments.sample])
+    stored = [path for other in manifest.samples_of(record) for path in sample_files(other)]
+    moved = [manifest.moved_with(arguments.results, record, str(path)) for path in stored]
+    taken = {path.resolve() for path in (*stored, *moved)}
     outputs = list(filter(None, (arguments.output, arguments.output2)))
     for path in outputs:
         if path.resolve() in taken:
@@ -88,9 +92,17 @@ def run(arguments: argparse.Namespace) -> None:
     print(f"{count:,} reads or pairs", file=sys.stderr)
 
 
+def _with_present_files(results: Path, record: dict[str, Any], sample: Sample) -> Sample:
+    def found(lane: Lane) -> Lane:
+        return Lane(**{kind: path and manifest.find_input(results, record, path) for kind, path in vars(lane).items()})
+
+    return replace(sample, lanes=tuple(map(found, sample.lanes)))
+
+
 def _receipt(results: Path, output: Path) -> Path:
-    """It exists if this command wrote these very bytes to this path."""
-    return results / WORK / "extracted" / key_of(output.resolve(), file_digest(output))
+    """It exists if this command wrote these very bytes to this path, which may have moved with the results."""
+    place = os.path.relpath(output.resolve(), results.resolve())
+    return results / WORK / "extracted" / key_of(place, file_digest(output))
 
 
 def _writer(path: Path | None, stack: ExitStack) -> Callable[[Record], object]:

@@ -48,7 +48,7 @@ def _check_store(path: Path, checksum: str) -> None:
 
 def _check_output(path: Path, digest: str) -> None:
     if file_digest(path) != digest:
-        raise MetashardError(f"{path}: not what the run wrote; delete it and run again")
+        raise MetashardError(f"{path}: not what the run wrote; to have it written again, move it away and run again")
 
 
 def _report_failure(folder: Path, sample: str, error: str) -> None:

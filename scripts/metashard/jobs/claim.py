@@ -15,6 +15,7 @@ from metashard.tasks import Task
 
 @dataclass
 class ClaimTask(Task):
+    run: str  # the id of the report's task
     config: dict[str, Any]
     samples: list[Sample]
     names: list[str]  # that the run may write
@@ -24,14 +25,12 @@ class ClaimTask(Task):
 
 def claim(task: ClaimTask, draft: Path) -> None:
     """Move earlier results aside, and draft the manifest."""
-    results = Path(task.config["results"])
     database_id = task.database_id or Manifest.of(Path(task.config["database"])).id
     if task.required_id:
         manifest.require_database(database_id, task.required_id, task.config)
-    for earlier in set(draft.parents[1].iterdir()) - {draft.parent}:
-        shutil.rmtree(earlier, ignore_errors=True)  # so that no job of an earlier run publishes any more
-    if kept := ownership.claim(results, draft.parent.name, task.names):
-        print(
-            f"{WARNING}{results} held earlier results; they are now in {kept}"
-        )  # past the log, as a module shows none
-    write_json(draft, manifest.draft(draft.parent.name, task.config, database_id, task.samples))
+    for earlier in set(task.folder.parent.iterdir()) - {task.folder}:
+        shutil.rmtree(earlier, ignore_errors=True)  # without its draft, no job of an earlier run publishes any more
+    message = ownership.claim(task.home, task.run, task.names)
+    if message:
+        print(WARNING + message, flush=True)  # past the job's log, as a module shows none
+    write_json(draft, manifest.draft(task.run, task.config, database_id, task.samples))

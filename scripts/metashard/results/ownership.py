@@ -12,11 +12,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from metashard.errors import MetashardError
-from metashard.files import write_json
+from metashard.files import file_digest, write_json
 from metashard.paths import WORK
 from metashard.results import manifest
 from metashard.results.layout import DEPTH_FILES, MANIFEST, SUPERSEDED
 
+DRAFT = "draft.json"  # of the manifest
 _CLAIM = WORK / "claim.json"
 
 
@@ -27,33 +28,44 @@ def require_free(results: Path, names: Iterable[str]) -> None:
 
 def refuse_taken(results: Path, taken: list[str]) -> None:
     if taken:
-        others = f" (and {len(taken) - 1} more)" * (len(taken) > 1)
         raise MetashardError(
-            f"{results / taken[0]}{others}: not written by metashard, and a result would replace it; "
+            f"{_first_of(results, taken)}: not written by metashard, and a result would replace it; "
             "move it, or choose another results folder"
         )
 
 
-def claim(results: Path, run_key: str, names: list[str]) -> Path | None:
-    """Make way for a run. Returns the folder that earlier results were moved to."""
+def claim(results: Path, run_key: str, names: list[str]) -> str | None:
+    """Make way for a run. Returns a sentence that says where files were moved to.
+
+    Only what this very run wrote, with a sample failed or a file missing, may stay to be written again.
+    """
     require_free(results, names)
-    record, kept = manifest.in_folder(results), None
-    is_whole = bool(record) and manifest.is_whole(results, record)
-    is_resumed = (record or _claim(results)).get("run") == run_key and not is_whole
-    if not is_resumed and (files := _our_files(results)):
+    record, files, message = manifest.in_folder(results), _our_files(results), None
+    if record.get("run") == run_key and not manifest.is_whole(results, record):
+        edited = [name for name in files if name != MANIFEST and file_digest(results / name) != record["outputs"][name]]
+        if edited:
+            kept = set_aside(results, edited, "edited")
+            message = f"{_first_of(results, edited)}: changed since the run wrote it; the changed file is now in {kept}"
+    elif files:
         kept = set_aside(results, files, record.get("database_id", "unfinished"))
-    write_json(results / _CLAIM, {"run": run_key, "names": [*names, *_our_files(results)]})
-    (results / MANIFEST).unlink(missing_ok=True)  # of this very run, with a sample failed or a file missing
-    return kept
+        message = f"{results} held earlier results; they are now in {kept}"
+    write_json(results / _CLAIM, {"names": [*names, *_our_files(results)]})
+    (results / MANIFEST).unlink(missing_ok=True)
+    return message
 
 
 def publish(results: Path, staged: Path, names: list[str]) -> None:
-    """Move finished files into place. The claim need not have foreseen their names."""
+    """Move finished files into place. The claim need not have foreseen their names.
+
+    `staged` lies beside the run's draft. A job that has outlived its run finds that draft gone.
+    """
+    if not staged.with_name(DRAFT).exists():
+        raise MetashardError(f"{results}: a later run has taken this folder over")
     require_free(results, names)
-    if outdated := sorted(set(_our_files(results)) - set(names)):  # of an earlier try, in which a sample did not fail
+    outdated = sorted(set(_our_files(results)) - set(names))  # of an earlier try, in which a sample did not fail
+    if outdated:
         set_aside(results, outdated, "unfinished")
-    claimed = _claim(results)
-    write_json(results / _CLAIM, claimed | {"names": list(dict.fromkeys([*claimed.get("names", []), *names]))})
+    write_json(results / _CLAIM, {"names": list(dict.fromkeys([*_claimed(results), *names]))})
     for name in names:
         (results / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.move(staged / name, results / name)
@@ -75,19 +87,21 @@ def set_aside(results: Path, files: list[str], label: str) -> Path:
     return kept
 
 
+def _first_of(results: Path, names: list[str]) -> str:
+    return f"{results / names[0]} (and {len(names) - 1} more)" if len(names) > 1 else str(results / names[0])
+
+
 def _our_files(results: Path) -> list[str]:
     """The manifest comes last: while it stays, it vouches for the others."""
-    if not (record := manifest.in_folder(results)):
-        return list(dict.fromkeys(_existing(results, _claim(results).get("names", []))))
-    release_1 = [f"samples/{sample['name']}/.origin" for sample in record["samples"]]  # which its manifest omits
-    names = [
-        name for name in (*record["outputs"], *release_1) if not os.path.isabs(name) and ".." not in name.split("/")
-    ]
+    record = manifest.in_folder(results)
+    if not record:
+        return list(dict.fromkeys(_existing(results, _claimed(results))))
+    names = [name for name in record["outputs"] if not os.path.isabs(name) and ".." not in name.split("/")]
     return list(_existing(results, [*names, MANIFEST]))
 
 
-def _claim(results: Path) -> dict:
-    return json.loads((results / _CLAIM).read_bytes()) if (results / _CLAIM).exists() else {}
+def _claimed(results: Path) -> list[str]:
+    return json.loads((results / _CLAIM).read_bytes())["names"] if (results / _CLAIM).exists() else []
 
 
 def _existing(results: Path, names: Iterable[str]) -> Iterator[str]:

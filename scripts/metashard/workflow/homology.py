@@ -14,7 +14,7 @@ from metashard.blast.staging import stage_source
 from metashard.errors import MetashardError, exit_on_error, warn
 from metashard.paths import WORK
 from metashard.results.ownership import refuse_taken, set_aside
-from metashard.workflow import locks, slurm
+from metashard.workflow import locks, pruning, slurm
 
 # Reading this much takes less time than starting Snakemake, whose report of a failed job buries the cause.
 _STAGED_EARLY_BYTES = 8_000_000
@@ -47,32 +47,32 @@ def check_before_launch(plan: Plan) -> None:
                 try:
                     stage_source(settings, fasta, index)
                 except MetashardError:
-                    withdraw_outdated(plan)
+                    withdraw_outputs(plan)
                     raise
 
 
 def require_own_outputs(plan: Plan) -> None:
-    if not _has_published(plan):
+    if not plan.done.parent.exists():
         refuse_taken(plan.results, [path.name for path in plan.outputs if os.path.lexists(path)])
 
 
 def start(plan: Plan) -> None:
     with exit_on_error():
         slurm.wrap_commands(plan.results / WORK)
-        withdraw_outdated(plan)
+        withdraw_outputs(plan)
 
 
-def withdraw_outdated(plan: Plan) -> None:
-    """Move the outputs of other inputs or options, so that a failed run does not leave them looking like its own."""
-    if not plan.done.exists():
-        if names := [path.name for path in plan.outputs if path.exists()]:
-            warn(f"{plan.results} held earlier results; they are now in {set_aside(plan.results, names, plan.command)}")
-        shutil.rmtree(plan.done.parent, ignore_errors=True)
+def succeed(plan: Plan) -> None:
+    if plan.done.exists():
+        pruning.remove_others(plan.work.glob("*"), plan.steps)
 
 
-def _has_published(plan: Plan) -> bool:
-    """Release 1 had its work folder one level up."""
-    return plan.done.parent.exists() or (plan.results / WORK.parent / plan.command / "published").exists()
+def withdraw_outputs(plan: Plan) -> None:
+    """Snakemake would delete them, edits and all, and a failed run would leave them looking like its own."""
+    names = [path.name for path in plan.outputs if path.exists()]
+    if names:
+        warn(f"{plan.results} held earlier results; they are now in {set_aside(plan.results, names, plan.command)}")
+    shutil.rmtree(plan.done.parent, ignore_errors=True)
 
 
 def report_errors(plan: Plan) -> None:

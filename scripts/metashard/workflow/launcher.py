@@ -4,8 +4,6 @@ import argparse
 import gc
 import io
 import os
-import shutil
-import threading
 from contextlib import redirect_stderr
 from pathlib import Path
 from typing import Any, NoReturn
@@ -16,9 +14,15 @@ from metashard.workflow import SNAKEFILE, locks, machine
 
 
 def add_engine_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--cores", metavar="N", help="cores to use (default: all)")
+    parser.add_argument("--cores", type=_cores, metavar="N", help="cores to use (default: all)")
     parser.add_argument("--profile", help="a Snakemake profile: `slurm`, or a folder of your own")
     parser.epilog = "Arguments after `--` go to Snakemake."
+
+
+def _cores(typed: str) -> str:
+    if typed != "all" and not (typed.isdecimal() and int(typed)):
+        raise argparse.ArgumentTypeError(f"{typed!r} is not a number of cores; give 1 or more, or all")
+    return typed
 
 
 def launch(config: dict[str, Any], work: Path, arguments: argparse.Namespace) -> NoReturn:
@@ -38,12 +42,10 @@ def launch_quietly(config: dict[str, Any], work: Path, arguments: argparse.Names
 
 def _prepare(config: dict[str, Any], work: Path, arguments: argparse.Namespace) -> list[str]:
     locks.hold(work)
-    # We hold the folder, so whoever left a Snakemake lock in it is dead.
-    shutil.rmtree(work / ".snakemake" / "locks", ignore_errors=True)
     write_json(work / "config.json", config)
     if not is_writable(Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))):
         os.environ["XDG_CACHE_HOME"] = str(work / "cache")  # Snakemake does not start without one
-    words = ["--snakefile", SNAKEFILE, "--directory", str(work)]
+    words = ["--snakefile", SNAKEFILE, "--directory", str(work), "--nolock"]  # its own lock would outlive a kill
     words += ["--configfile", str(work / "config.json"), "--workflow-profile", str(WORKFLOW / "profiles" / "default")]
     if arguments.profile:
         own, packaged = Path(arguments.profile), WORKFLOW / "profiles" / arguments.profile
@@ -58,17 +60,20 @@ def _prepare(config: dict[str, Any], work: Path, arguments: argparse.Namespace) 
 
 def _run_snakemake(words: list[str]) -> bool:
     gc.disable()  # importing makes many objects and no garbage
-    from snakemake.cli import main
+    from snakemake.cli import args_to_api, parse_args
+    from snakemake.exceptions import print_exception
 
     gc.freeze()
     gc.enable()
     try:
-        main(words)
+        parser, options = parse_args(words)
+        if options.executor in (None, "local") and not any(word.startswith("--max-jobs") for word in words):
+            options.max_jobs_per_timespan = None  # a cluster needs this limit; keeping it delays the exit by a second
+        return args_to_api(options, parser)
     except SystemExit as stop:
         return not stop.code
+    except Exception as error:
+        print_exception(error)
+        return False
     finally:
-        for thread in threading.enumerate():
-            if isinstance(thread, threading.Timer):  # the scheduler's would delay the exit by a second
-                thread.cancel()
         gc.freeze()  # the collector would walk all of it on exit
-    return True

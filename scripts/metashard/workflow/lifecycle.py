@@ -9,8 +9,8 @@ from metashard.errors import MetashardError, describe, exit_on_error, report, wa
 from metashard.index.manifest import MANIFEST
 from metashard.jobs.report import write_results
 from metashard.paths import WORK
-from metashard.results import console, manifest
-from metashard.workflow import job_logs, locks, slurm
+from metashard.results import console, layout, manifest
+from metashard.workflow import job_logs, locks, pruning, slurm
 from metashard.workflow.plan import Plan, RunPlan, database_stamp
 
 
@@ -22,7 +22,8 @@ class ClosingMessage(NamedTuple):
     def show(self) -> None:
         for warning in self.warnings:
             warn(warning)
-        print(self.summary, end="\n" * bool(self.summary), flush=True)  # so that the errors come last
+        if self.summary:
+            print(self.summary, flush=True)  # so that the errors come last
         for error in self.errors:
             report(error)
 
@@ -40,6 +41,13 @@ def is_finished(plan: Plan) -> bool:
     return record.get("run") == plan.run.report.id and manifest.is_whole(plan.run.results, record)
 
 
+def prepare(plan: Plan) -> None:
+    """Before Snakemake looks at the files, also for a dry run."""
+    plan.save_tasks()
+    if plan.run and (plan.run.results / layout.MANIFEST).exists():
+        plan.run.draft.unlink(missing_ok=True)  # it has been used, by a run that had no hook to delete it
+
+
 def start(plan: Plan) -> None:
     with exit_on_error():
         hold_folders(plan)
@@ -51,13 +59,16 @@ def start(plan: Plan) -> None:
             log.unlink()
 
 
-def succeed(plan: Plan) -> ClosingMessage:
+def succeed(plan: Plan, is_new: bool = True) -> ClosingMessage:
     with exit_on_error():
         summary = ""  # if Snakemake was asked for less, as with --until
         if plan.run and manifest.in_folder(plan.run.results).get("run") == plan.run.report.id:
-            summary = console.describe_results(plan.run.results)
+            summary = console.describe_results(plan.run.results, is_new)
+            _tidy(plan, plan.run)
         elif not plan.run and (not plan.build or plan.build.done.exists()):
             summary = console.describe_database(plan.database)
+        if plan.build and plan.build.done.exists():
+            pruning.prune_build(plan.database, plan.build)
         return ClosingMessage(job_logs.warnings(_logs(plan)), summary, [])
 
 
@@ -69,12 +80,20 @@ def fail(plan: Plan) -> ClosingMessage:
         try:
             if failures := _failures(run, errors):  # Snakemake does not run the report then
                 write_results(run.report, plan.database / MANIFEST, run.draft, 1, failures)
-                run.draft.unlink()  # the next run starts with its claim
                 summary = console.describe_results(run.results)
+                _tidy(plan, run)
         except (MetashardError, OSError) as error:
             if not (messages and getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)):  # a job has said so
                 messages.append(describe(error))
     return ClosingMessage(job_logs.warnings(_logs(plan)), summary, list(dict.fromkeys(messages)))
+
+
+def _tidy(plan: Plan, run: RunPlan) -> None:
+    """Only once the results are out: a mistaken command that is stopped costs no earlier work."""
+    run.draft.unlink(missing_ok=True)  # so that the report never runs again without a claim
+    plan.stamps.learn(manifest.read(run.results)["inputs"])
+    plan.stamps.save()
+    pruning.prune_run(plan.work, run)
 
 
 def _failures(run: RunPlan, errors: dict[Path, list[str]]) -> dict[str, str]:

@@ -15,6 +15,8 @@ from metashard.jobs.confirm import ConfirmTask
 from metashard.jobs.database import BuildTask, PackTask
 from metashard.jobs.report import ReportTask
 from metashard.paths import WORK
+from metashard.results.ownership import DRAFT
+from metashard.stamps import Stamps
 from metashard.taxonomy.tree import Taxonomy
 
 
@@ -87,7 +89,7 @@ class RunPlan:
     @property
     def draft(self) -> Path:
         """Of the manifest. It exists while the results folder is this run's."""
-        return self.report.folder / "draft.json"
+        return self.claim.folder / DRAFT
 
     @cached_property
     def batch_of(self) -> dict[str, Batch]:
@@ -101,6 +103,7 @@ class Plan:
     database_stamp: object  # when the plan was made
     build: BuildPlan | None
     run: RunPlan | None
+    stamps: Stamps
 
     @property
     def work(self) -> Path:
@@ -109,6 +112,7 @@ class Plan:
     def save_tasks(self) -> None:
         for task in (self.build.task, *self.build.packs.values()) if self.build else ():
             task.save()
+        self.stamps.save()
         if run := self.run:
             own = (task for one in run.samples.values() for task in (one.query, one.profile, one.confirm) if task)
             for task in (*own, *(batch.task for batch in run.batches.values()), run.claim, run.report):

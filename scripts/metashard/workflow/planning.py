@@ -20,12 +20,13 @@ from metashard.jobs.claim import ClaimTask
 from metashard.jobs.classify import ProfileTask, QueryTask
 from metashard.jobs.confirm import ConfirmTask
 from metashard.jobs.report import ReportTask
-from metashard.paths import WORK, absolute, output_folder
+from metashard.paths import WORK, absolute, output_folder, source_key
 from metashard.results import layout, manifest, ownership
 from metashard.results.reporting import plan_reporting
 from metashard.screen.selection import Screening
 from metashard.settings import Settings, complete, example_config, packaged, with_absolute_files
 from metashard.sheets.samples import read_samples
+from metashard.stamps import Stamps
 from metashard.taxonomy.tree import Taxonomy
 from metashard.verdict.labels import with_taxa
 from metashard.workflow import reference_sets, resources
@@ -56,7 +57,8 @@ def stated_config(given: Mapping[str, Any]) -> dict[str, Any]:
     """The user's settings over those of a run to repeat or of the example, with absolute paths and both folders."""
     stated = {key: value for key, value in complete(given).items() if given.get(key) is not None}
     if "manifest" in stated:
-        stated = manifest.config_to_repeat(manifest.read(absolute(stated["manifest"])), stated.get("database")) | stated
+        record = manifest.read_to_repeat(absolute(stated["manifest"]))
+        stated = manifest.config_to_repeat(record, stated.get("database")) | stated
     elif not stated.keys() & {"references", "samples", "database"}:
         stated = example_config() | stated
     stated = {key: packaged("config.yaml")[key] for key in _FOLDERS} | stated
@@ -67,7 +69,7 @@ def stated_config(given: Mapping[str, Any]) -> dict[str, Any]:
 @cache  # the launcher plans before it starts Snakemake, and a taxonomy should load once
 def _plan(stated_json: str, is_module: bool, is_cluster_job: bool) -> Plan:
     stated = json.loads(stated_json)
-    record = manifest.read(Path(stated["manifest"])) if "manifest" in stated and not is_cluster_job else {}
+    record = manifest.read_to_repeat(Path(stated["manifest"])) if "manifest" in stated and not is_cluster_job else {}
     database = output_folder(stated["database"])
     if stated.get("samples") and absolute(stated["results"]) == absolute(database):
         raise MetashardError(f"{database}: given for both the database and the results; choose two folders")
@@ -94,14 +96,15 @@ def _plan(stated_json: str, is_module: bool, is_cluster_job: bool) -> Plan:
         required_id = manifest.in_folder(results).get("database_id")
     if known.id and required_id:
         manifest.require_database(known.id, required_id, config)
-    run = _plan_run(config, results, known, None if known.id else required_id, is_module) if results else None
+    stamps = Stamps((results or database) / WORK)
+    run = _plan_run(config, results, known, None if known.id else required_id, stamps, is_module) if results else None
     if run and not is_cluster_job:
         ownership.require_free(results, run.claim.names)
-    return Plan(config, database, seen, build, run)
+    return Plan(config, database, seen, build, run, stamps)
 
 
 def _plan_run(
-    config: dict[str, Any], results: Path, database: _Database, required_id: str | None, is_module: bool
+    config: dict[str, Any], results: Path, database: _Database, required_id: str | None, stamps: Stamps, is_module: bool
 ) -> RunPlan:
     build, database_id, taxonomy, sizes = database
     work, settings = results / WORK, Settings.from_config(config)
@@ -112,8 +115,11 @@ def _plan_run(
     fastas = [path for typed in primers for path in primer_files(typed)]
     sheets = [*reference_sets.tables_in(config), Path(config["samples"])]
     inputs = {str(path): file_digest(path) for path in (*sheets, *fastas)} | reporting.digests
-    # A module's reads come and go, so their names alone identify them, and Snakemake watches their times.
     made_later = {path for sample in samples for path in _files_of(sample)} if is_module else ()
+
+    def stamp_of(path: Path) -> object:
+        """A module's reads come and go, so their names alone identify them, and Snakemake watches their times."""
+        return None if path in made_later else stamps.of(path)
 
     is_laid_out = bool(config["chunks"] or config["shards"])
     parts = count_parts(sizes, resources.part_budget(config["memory_mb"], settings), is_laid_out)
@@ -126,31 +132,30 @@ def _plan_run(
         query = QueryTask(
             reads, build, settings.method, settings.kept_candidates, screening, chunks, parts, config["fan_in"]
         )
-        query.place(work / "samples", f"{_plain(sample.name)}-", made_later)
+        query.place(work / "samples", f"{_plain(sample.name)}-", stamp_of)
         own_primers = fastas if sample.library == "amplicon" else []
         profile = ProfileTask(query.id, replace(sample, extra={}), build, settings, own_primers)
-        profile.place(work / "profiles", f"{query.id}.", made_later)
+        profile.place(work / "profiles", f"{query.id}.", stamp_of)
         asked = config["confirm_below"], config["confirm_reads"], config["confirm_database"], outside_files
         confirm = ConfirmTask(profile.id, reads, *asked) if config["confirm"] else None
-        confirm = confirm and confirm.place(work / "opinions", f"{query.id}.", made_later)
+        confirm = confirm and confirm.place(work / "opinions", f"{query.id}.", stamp_of)
         threads = config["threads"] or (1 if sample.library == "amplicon" else resources.threads_for(bases))
         plans[query.id] = SamplePlan(query, profile, confirm, _files_of(sample), bases, threads)
 
     batches = {}
     for group in _groups(list(plans.values()), parts, is_module or bool(config["chunks"])):
-        label = _plain(group[0].query.sample.name) + f"+{len(group) - 1}" * (len(group) > 1)
+        label = _plain(group[0].query.sample.name) + (f"+{len(group) - 1}" if len(group) > 1 else "")
         task = BatchTask([one.profile.id for one in group], not is_module).place(work / "batches", f"{label}-")
         batches[task.id] = Batch(task, group, [one for one in group if is_module or not one.profile.is_done])
 
     profiles = {one.query.sample.name: one.profile.id for one in plans.values()}
     opinions = {one.query.sample.name: one.confirm.id for one in plans.values() if one.confirm}
     report = ReportTask(samples, profiles, opinions, build, settings, reporting, config["kraken_reads"], inputs)
-    report.place(work / "runs", "", made_later)
+    report.place(work / "runs", "", stamp_of, source_key())
     names = [*report.files, *(f"samples/{name}/{layout.DEPTH_FILES}" for name in profiles)]
     # In a module, a claim that changed after the build would run again.
-    claim = ClaimTask(config, samples, names, None if is_module else database_id, required_id).place(
-        work / "claims", "", made_later
-    )
+    claim = ClaimTask(report.id, config, samples, names, None if is_module else database_id, required_id)
+    claim.place(work / "claims", "", stamp_of)
     return RunPlan(results, sizes, parts, merge_tree(parts, config["fan_in"]), plans, batches, claim, report)
 
 
