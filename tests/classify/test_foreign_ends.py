@@ -54,7 +54,7 @@ def sequenced(folder, fragments, mates=2):
 
 def cuts_of(databases, sample):
     head = Head(sample.platform, partial(first_windows, sample, sample.lanes[0].first.parent))
-    whole, sharded = (measure_cuts([head], partial(each_shard, database, 1))[0] for database in databases)
+    whole, sharded = (measure_cuts([head], partial(each_shard, database, 1), 21)[0] for database in databases)
     assert whole == sharded
     return whole
 
@@ -63,6 +63,16 @@ def cuts_of(databases, sample):
 def test_clean_reads_lose_nothing_however_distant_their_source(databases, tmp_path, divergence):
     fragments = inserts(random.Random(1), (60, 400), 4000, divergence)
     assert cuts_of(databases, sequenced(tmp_path, fragments)) == NO_CUTS
+
+
+@pytest.mark.parametrize("length", [32, 40, 50, 75])
+@pytest.mark.parametrize("divergence", [0.03, 0.12])
+def test_short_reads_of_a_distant_source_lose_their_tag_only(databases, tmp_path, length, divergence):
+    rng = random.Random(1)
+    fragments = list(inserts(rng, (length, length), 4000, divergence))
+    for tag, allowed in ((0, {NO_CUTS}), (6, {Cuts(6, 0, 0, 0), Cuts(7, 0, 0, 0)})):
+        reads = [(f"r{at}", dna(rng, tag) + one) for at, one in enumerate(fragments)]
+        assert cuts_of(databases, sample_of(tmp_path, fastq(reads))) in allowed
 
 
 def test_reads_that_run_into_the_gaps_of_a_masked_reference_lose_nothing(tmp_path):

@@ -117,7 +117,8 @@ class Database:
         if reads not in self._cut_reads:
             batches = reads._batches if has_foreign_ends(reads._sample, self._settings.method) else []
             head = Head(reads._sample.platform, partial(windows_of, batches))
-            (cuts,) = measure_cuts([head], partial(each_shard, self._open, self._threads))
+            shards = partial(each_shard, self._open, self._threads)
+            (cuts,) = measure_cuts([head], shards, self._open.sketch.kmer_length)
             self._cut_reads[reads] = None
             if any(cuts):
                 cut = Reads(reads._sample, (without_ends(batch, cuts) for batch in batches), cuts)

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from metashard.bits.layout import END_REACH, I64, NO_END
+from metashard.classify.kernels.breaks import ANCHOR_BASES
 from metashard.classify.query import EndMatches, ShardQuery
 from metashard.entries import Sample
 from metashard.index.database import OpenDatabase
@@ -24,8 +25,8 @@ ENOUGH_MATCHES = 1000  # windows; with fewer, more reads are matched
 # chimera, leaves it a long stretch.
 UNSEEN_RATE = 0.002
 FOREIGN_FACTOR = 3  # an end is foreign where its rate of breaks is nearer to so many times the usual than to that
-# The sketch finds reads with an unbroken middle more easily, so the ends of a distant source break more often.
-USUAL_FACTOR = 2
+DISTANT_RATE = 0.06  # of breaks, in the most distant source that still matches
+USUAL_FACTOR = 2  # even so, the ends of a distant source break up to so much more often
 MIN_LOG_RATIO = 12  # of the likelihoods of a stretch's own rate and of USUAL_FACTOR times the usual
 FEW_ANCHORED, MOST_ANCHORED = 0.3, 0.85  # of the middle's count
 MIN_ANCHORED = 30
@@ -46,7 +47,7 @@ def each_shard(database: OpenDatabase, threads: int) -> Iterator[ShardQuery]:
         yield ShardQuery(database, shard, "align", 1, threads, pieces=0)
 
 
-def measure_cuts(heads: Sequence[Head], shards: Callable[[], Iterable[ShardQuery]]) -> list[Cuts]:
+def measure_cuts(heads: Sequence[Head], shards: Callable[[], Iterable[ShardQuery]], k: int) -> list[Cuts]:
     """For each sample. They share the passes over the shards, and each gets what it would get alone."""
     windows = [head.windows(FIRST_READS) for head in heads]
     tallies = _tally(windows, shards)
@@ -56,11 +57,11 @@ def measure_cuts(heads: Sequence[Head], shards: Callable[[], Iterable[ShardQuery
             more[at] = heads[at].windows(min(2 * ENOUGH_MATCHES * FIRST_READS // max(matches, 1), MAX_READS))
     for at, tally in zip(more, _tally(list(more.values()), shards)):
         tallies[at] = tally
-    return [_cuts(counts, head.platform) for head, (_, counts) in zip(heads, tallies)]
+    return [_cuts(counts, head.platform, k) for head, (_, counts) in zip(heads, tallies)]
 
 
-def _cuts(counts: I64, platform: str) -> Cuts:
-    bases = [_broken_bases(anchored, breaks) for anchored, breaks in counts]
+def _cuts(counts: I64, platform: str, k: int) -> Cuts:
+    bases = [_broken_bases(anchored, breaks, k) for anchored, breaks in counts]
     if platform != "illumina":  # there, a base of low quality is not anchored either
         bases = [max(cut, _unanchored_bases(anchored)) for cut, (anchored, _) in zip(bases, counts)]
     return Cuts(*bases)
@@ -78,10 +79,10 @@ def _middle(anchored: I64) -> int:
     return int(np.searchsorted(anchored.cumsum(), anchored.sum() / 2))
 
 
-def _broken_bases(anchored: I64, breaks: I64) -> int:
+def _broken_bases(anchored: I64, breaks: I64, k: int) -> int:
     """From the counts at each distance from one kind of end."""
     middle = _middle(anchored)
-    usual = (int(breaks[middle:].sum()) + 1) / (int(anchored[middle:].sum()) + 1) + UNSEEN_RATE
+    usual = _usual_rate(anchored, breaks, middle, k)
     gains = breaks.cumsum() * math.log(FOREIGN_FACTOR) - anchored.cumsum() * (FOREIGN_FACTOR - 1) * usual
     cut = int(gains[: middle + 1].argmax()) + 1
     for start in range(cut):
@@ -89,6 +90,14 @@ def _broken_bases(anchored: I64, breaks: I64) -> int:
         if seen > expected and seen * math.log(seen / expected) - (seen - expected) >= MIN_LOG_RATIO:
             return cut
     return 0
+
+
+def _usual_rate(anchored: I64, breaks: I64, middle: int, k: int) -> float:
+    """Of the organisms' own breaks. A short read is found only if its middle has none, so there they are missing."""
+    rate = (int(breaks[middle:].sum()) + 1) / (int(anchored[middle:].sum()) + 1)
+    kmers = 2 * middle + ANCHOR_BASES + 1 - (k - 1)  # of a typical read; k of them hold its middle base
+    corrected = rate * kmers / (kmers - k) if kmers > k else math.inf
+    return max(rate, min(corrected, DISTANT_RATE)) + UNSEEN_RATE
 
 
 def _tally(samples: list[list[Windows]], shards: Callable[[], Iterable[ShardQuery]]) -> list[tuple[int, I64]]:

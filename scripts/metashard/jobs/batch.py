@@ -65,7 +65,7 @@ def _split_and_query(tasks: list[QueryTask], database: Path, threads: int) -> No
     shards = range(len(opened.manifest.shards))
     ask = ShardQuery(opened, shards, first.method, first.kept_candidates, threads, pieces=size / GZIPPED_PAIR)
     with Faults() as faults:
-        for task, cuts in zip(tasks, library_cuts(tasks, lambda: [ask])):
+        for task, cuts in zip(tasks, library_cuts(tasks, lambda: [ask], opened.sketch.kmer_length)):
             with sparing_the_others(task.folder, task.id, faults):
                 blocks = split_sample(task.sample, task.folder / "names", threads, cuts)
                 write_blocks(task.folder / "0.hits", ordered_map(ask, blocks, threads))

@@ -69,7 +69,7 @@ def profile_files(folder: Path) -> dict[str, Path]:
     return {key: folder / name for key, name in names.items()}
 
 
-def library_cuts(tasks: list[QueryTask], shards: Callable[[], Iterable["ShardQuery"]]) -> list["Cuts"]:
+def library_cuts(tasks: list[QueryTask], shards: Callable[[], Iterable["ShardQuery"]], k: int) -> list["Cuts"]:
     """What to cut from the ends of each sample's reads."""
     from metashard.classify.foreign_ends import Head, has_foreign_ends, measure_cuts
     from metashard.reads.ends import first_windows
@@ -82,7 +82,7 @@ def library_cuts(tasks: list[QueryTask], shards: Callable[[], Iterable["ShardQue
         except (MetashardError, OSError):  # the split meets the same fault, and reports it as this sample's
             return []
 
-    return measure_cuts([Head(task.sample.platform, partial(head, task)) for task in tasks], shards)
+    return measure_cuts([Head(task.sample.platform, partial(head, task)) for task in tasks], shards, k)
 
 
 def split(tasks: list[QueryTask], database: Path, pieces: list[Path], threads: int) -> None:
@@ -93,8 +93,9 @@ def split(tasks: list[QueryTask], database: Path, pieces: list[Path], threads: i
     from metashard.screen.sample import ScreenedReads, screen
 
     opened, readable = open_database(database, tasks[0].build), {}
+    all_cuts = library_cuts(tasks, partial(each_shard, opened, threads), opened.sketch.kmer_length)
     with Faults() as faults:
-        for task, path, cuts in zip(tasks, pieces, library_cuts(tasks, partial(each_shard, opened, threads))):
+        for task, path, cuts in zip(tasks, pieces, all_cuts):
             with sparing_the_others(task.folder, task.id, faults):
                 blocks = split_sample(task.sample, task.folder / "names", threads, cuts)
                 write_blocks(path, (with_features(block, opened.sketch) for block in blocks))
