@@ -64,7 +64,9 @@ def faults(profile, truth, known):
     unknown = sum(share for taxid, share in truth.items() if taxid not in known)
     for row in profile.findings:
         share = sum(truth.get(taxid, 0) for taxid in row.members)
-        if row.status in COUNTED:
+        if row.status == "ambiguous" and row.could_be_relative:  # it also says "or a species that the database lacks"
+            yield "ambiguous, or a relative", not share and not unknown, row.reason
+        elif row.status in COUNTED:
             yield f"{row.status}, {'beside' if unknown else 'without'} unknown species", not share, row.reason
         if row.status == "present" and not unknown:
             yield (

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow.parquet as pq
 from make_amplicons import FORWARD, REVERSE, products, reverse, write_long_reads, write_pairs
-from metashard.amplicon.identity import call
+from metashard.amplicon.identity import Identifier
 from metashard.amplicon.kernels.errors import CLASSES
 from metashard.amplicon.primers import PRESETS
 from metashard.amplicon.references import References
@@ -272,11 +272,14 @@ def unknown(options):
         sought = dict(list(sought.items())[:500])
         variants, rates = [encoded(dna.decode()) for dna in sought.values()], np.full((len(sought), CLASSES), 0.005)
         found = search(variants, rates, 1, References(database)).of_variant
+        identifier = Identifier(database, settings)
         outcomes = Counter({"no match": found.count([])})
         for taxid, matches in zip(sought, found):
             if matches:
-                own = call(matches, database, PRESETS[preset].is_coi, settings)
-                status = "relative" if not own.is_member else "ambiguous" if len(own.members) > 1 else "present"
+                own = identifier.call(matches, PRESETS[preset].is_coi)
+                status = "present" if own.is_sure and len(own.members) == 1 else "ambiguous"
+                if not own.is_sure:
+                    status = "ambiguous, may be a relative" if own.may_be_member else "relative"
                 outcomes[f"{status}, {'right' if own.taxid in taxonomy.lineage(taxid) else 'wrong'} taxon"] += 1
         print(preset, len(sought), dict(sorted(outcomes.items())))
 

@@ -170,7 +170,7 @@ def test_primer_sites_are_all_found(records, monkeypatch):
     monkeypatch.setattr(pcr, "_FIRST_ROOM", 3)
     ancestor, texts, references = records
     forward, backward = ancestor[:10] + "N" + ancestor[11:25], reverse(ancestor[-15:])
-    products = pcr.amplify(references, primers := PrimerPair("own", (forward,), (backward,)), 1000)
+    products = pcr.amplify(references, primers := PrimerPair("own", (forward,), (backward,)), 1000).products
     compared = 0
     for species, text in enumerate(texts):
         for strand in (text, reverse(text)):

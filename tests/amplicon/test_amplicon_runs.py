@@ -49,7 +49,7 @@ def test_a_plate_with_a_blank_and_a_declaration(mitogenomes, rng, tmp_path):
     row = matrix[hashlib.md5(insert("Equus caballus").encode()).hexdigest()]
     assert (row["burger"], row["water"], row["taxon"][-26:]) == ("200", "3", "g__Equus;s__Equus caballus")
     genera = {row["name"]: row["burger"] for row in rows_of(results / "genus_matrix.tsv")}
-    assert genera == {"Bos": "1800", "Equus": "200", "root": "50"}
+    assert genera == {"Bos": "1800", "Equus": "200", "like no reference": "50"}
 
     output = tmp_path / "horse.fq"
     main(["extract", "--results", str(results), "--sample", "burger", "--taxon", "9796", "--output", str(output)])

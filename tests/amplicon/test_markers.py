@@ -57,7 +57,7 @@ def test_a_failed_marker_clears_nothing(food, rng):
     pig = row_of(result, PIG)
     assert (pig.dna_share_high, pig.genome_share_high, pig.detection_limit) == (None, None, None)
     assert "meat-16s gave only 20 reads" in pig.reason and "The marker meat-16s failed" in result.warnings[0]
-    assert row_of(result, CATTLE).genome_share == 20 / 1020
+    assert (row_of(result, CATTLE).genome_share, row_of(result, CATTLE).dna_share) == (1, 20 / 1020)
 
 
 UNPLACED = {

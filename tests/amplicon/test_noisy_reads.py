@@ -1,6 +1,7 @@
 """Nanopore reads: clusters, their consensus, and errors that come again and again."""
 
 import pytest
+from metashard.index.database import OpenDatabase
 from simulate.amplicons import (
     amplicons,
     called,
@@ -42,7 +43,7 @@ def test_errors_that_keep_to_one_strand_make_no_sister(rng, tmp_path):
     miscalled = ("".join(rng.choices(both, (1, 2))[0] for both in zip(own, sister)) for _ in range(300))
     backward = [reverse(read) for dna in miscalled for read in amplicons(rng, {dna: 1}, rate=0.05, indels=0.5)]
     result = profile(database, forward + backward, platform="nanopore")
-    assert list(called(result).items()) in ([("Bos one", "present")], [("Bos", "ambiguous")])
+    assert list(called(result).items()) in ([("Bos one", "present")], [("Bos one or Bos two", "ambiguous")])
 
     reads = either_strand(rng, amplicons(rng, {own: 500, sister: 100}, rate=0.05, indels=0.5))
     assert row_of(profile(database, reads, platform="nanopore"), "Bos two").reads == pytest.approx(100, abs=15)
@@ -56,7 +57,8 @@ def test_a_bad_flow_cell_gives_no_false_species(rng, tmp_path, rate):
     result = profile(
         database, either_strand(rng, amplicons(rng, {own: 800}, rate=rate, indels=0.6)), platform="nanopore"
     )
-    assert called(result).items() <= {"Bos one": "present", "Bos": "ambiguous"}.items()
+    own_taxid = OpenDatabase(database).taxonomy.find("Bos one")
+    assert all(row.status != "relative" and own_taxid in row.members for row in result.findings)
 
 
 def test_a_file_that_holds_every_read_several_times(rng, tmp_path):

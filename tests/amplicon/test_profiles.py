@@ -149,7 +149,7 @@ def test_a_failed_cycle_names_no_sister(rng, tmp_path):
     own = random_dna(rng, 120)
     records = {f"Lepus {other}": [own[:40] + other + own[41:]] for other in "ACGT"}
     reads = [read[:61] + "N" + read[62:] for read in amplicons(rng, {own: 300})]
-    assert called(profile(markers(tmp_path, records), reads)) == {"Lepus": "ambiguous"}
+    assert called(profile(markers(tmp_path, records), reads)) == {"Lepus A, Lepus C, Lepus G or Lepus T": "ambiguous"}
 
 
 def test_a_chimera_that_equals_a_reference_is_rejected_and_bounded(rng, tmp_path):
@@ -167,21 +167,21 @@ def test_species_that_share_the_amplicon_are_listed(rng, tmp_path):
     records = {"Anser one": [FORWARD + shared + reverse(REVERSE)], "Anser two": [reverse(shared)]}
     database = markers(tmp_path, records | {"Anser three": [substituted(shared, 50)]})
     result = profile(database, amplicons(rng, {shared: 200}), targets=["Anser two"])
-    assert called(result) == {"Anser": "ambiguous", "Anser two": "ambiguous"}
-    assert "Anser one, Anser two." in row_of(result, "Anser").reason
+    assert called(result) == {"Anser one or Anser two": "ambiguous", "Anser two": "ambiguous"}
+    assert "Anser one, Anser two." in row_of(result, "Anser one or Anser two").reason
     assert result.variants[0]["best_taxa"] == "Anser one; Anser two"
 
 
 @pytest.mark.parametrize(
     ("kingdom", "differences", "settings", "expected"),
     [
-        ("Eukaryota", 5, {}, {"Genus one": "present"}),
-        ("Eukaryota", 8, {}, {"Genus": "relative"}),
+        ("Eukaryota", 12, {}, {"Genus one": "ambiguous"}),
+        ("Eukaryota", 14, {}, {"Genus": "relative"}),
         ("Eukaryota", 30, {}, {"Family": "relative"}),
-        ("Eukaryota", 8, {"max_divergence": 0.03}, {"Genus one": "present"}),
-        ("Eukaryota", 5, {"max_divergence": 0.01}, {"Genus": "relative"}),
-        ("Bacteria", 2, {}, {"Genus one": "present"}),
-        ("Bacteria", 5, {}, {"Genus": "relative"}),
+        ("Eukaryota", 14, {"max_divergence": 0.03}, {"Genus one": "ambiguous"}),
+        ("Eukaryota", 9, {"max_divergence": 0.01}, {"Genus": "relative"}),
+        ("Bacteria", 5, {}, {"Genus one": "ambiguous"}),
+        ("Bacteria", 6, {}, {"Genus": "relative"}),
         ("Bacteria", 12, {}, {"Family": "relative"}),
     ],
     ids=range(8),
@@ -193,46 +193,37 @@ def test_a_far_variant_is_a_relative_at_the_rank_that_it_supports(
     database = markers(tmp_path, {"Genus one": [random_dna(rng, 3000) + marker + random_dna(rng, 3000)]}, kingdom)
     sampled = substituted(marker, *rng.sample(range(400), differences))
     result = profile(database, [with_errors(rng, sampled, 0.002) for _ in range(60)], None, **settings)
-    assert called(result) == expected and result.findings[0].identity == 1 - differences / 400
+    assert called(result) == expected and result.findings[0].identity == pytest.approx(1 - differences / 400)
 
 
-def test_a_near_relative_keeps_a_species_from_being_cleared(mitogenomes, rng):
+def test_a_variant_at_the_border_keeps_a_species_from_being_cleared(mitogenomes, rng):
     counts = {CATTLE: 2000, substituted(insert(PIG), 20, 50): 100, random_dna(rng, 80): 300}
     result = profile(mitogenomes, amplicons(rng, counts), targets=[PIG, HORSE])
-    assert called(result) == {CATTLE: "present", "Sus": "relative", "root": "relative"} | dict.fromkeys(
-        (PIG, HORSE), "not_detected"
-    )
+    assert called(result) == {CATTLE: "present", PIG: "ambiguous", "root": "relative", HORSE: "not_detected"}
     assert row_of(result, PIG).genome_share_high > 0.05 > 0.005 > row_of(result, HORSE).genome_share_high
-    assert row_of(result, "Sus").could_be == [9823]
+    assert row_of(result, PIG).could_be_relative and not row_of(result, CATTLE).could_be_relative
     assert row_of(result, PIG).dna_share_high == result.dna_bound([9823]) > 100 / 2400
-    assert result.unknown_share_low < 300 / 2400 < result.unknown_share == 400 / 2400 < result.unknown_share_high
+    assert result.unknown_share_low < result.unknown_share == 300 / 2400 < 400 / 2400 < result.unknown_share_high
     assert (row_of(result, "root").reads, result.variants[1]["fate"]) == (300, "no_match")
 
 
-def test_a_gene_copy_of_a_relative_is_not_the_species_that_it_comes_near(rng, tmp_path):
-    known = random_dna(rng, 600)
-    database = markers(tmp_path, {"Genus one": [known]}, "Bacteria")
-    near, far = substituted(known, 50, 150, 250, 350), substituted(known, 50, 150, 250, 450, 550)
-    assert called(profile(database, amplicons(rng, {near: 200}))) == {"Genus one": "present"}
-    result = profile(database, amplicons(rng, {near: 200, far: 180}))
-    assert called(result) == {"Genus": "relative"} and result.dna_bound([taxid(database, "Genus one")]) > 0.99
-
-
-def test_intervals_hold_a_gene_copy_just_beyond_the_species(rng, tmp_path):
+def test_a_gene_copy_at_the_border_counts_for_its_species_with_a_doubt(rng, tmp_path):
     known = random_dna(rng, 250)
     database = markers(tmp_path, {"Genus one": [known]}, "Bacteria")
     result = profile(database, amplicons(rng, {known: 400, substituted(known, 50, 150): 200}))
-    assert row_of(result, "Genus one").dna_share_high > 0.999 and result.unknown_share_low < 1e-9
-    assert "may yet be of an unusual member of Genus one" in row_of(result, "Genus").reason
+    (row,) = result.findings
+    assert (row.status, row.reads, row.could_be_relative) == ("present", 600, True)
+    assert row.dna_share_low < 2 / 3 and result.unknown_share_low < 1e-9 and result.unknown_share_high > 1 / 3
 
 
 def test_a_chimera_of_two_unknown_species_is_no_third(rng, tmp_path):
     one = random_dna(rng, 400)
     other = substituted(one, *range(3, 400, 8))
     database = markers(tmp_path, {"Bos one": [one], "Sus one": [other]})
-    one, other = (substituted(dna, *range(start, 400, 40)) for dna, start in ((one, 1), (other, 6)))
+    one, other = (substituted(dna, *range(start, 400, 24)) for dna, start in ((one, 1), (other, 6)))
     result = profile(database, amplicons(rng, {one: 400, other: 400, substituted(one[:200] + other[200:], 100): 20}))
-    assert called(result) == {"Bos": "relative", "Sus": "relative"} and result.read_fates["chimera"] == 20
+    assert [(row.status, row.reads) for row in result.findings] == [("relative", 400)] * 2
+    assert result.read_fates["chimera"] == 20
 
 
 @pytest.mark.parametrize(("differences", "whole"), [((30, 60), 0), ((190,), 15)])
@@ -250,8 +241,8 @@ def test_separate_groups_of_a_genus_have_a_row_each(rng, tmp_path):
     database = markers(tmp_path, {"Anser a": [one], "Anser b": [one], "Anser c": [other], "Anser d": [other]})
     result = profile(database, amplicons(rng, {one: 300, other: 100}))
     assert [(row.name, row.reads, len(row.members)) for row in result.findings] == [
-        ("Anser", 300, 2),
-        ("Anser (group 2)", 100, 2),
+        ("Anser a or Anser b", 300, 2),
+        ("Anser c or Anser d", 100, 2),
     ]
     assert 0.25 < result.dna_bound([taxid(database, "Anser c")]) < 0.3
 
@@ -296,7 +287,7 @@ def test_a_species_that_the_primers_miss_is_not_cleared(rng, tmp_path):
     tested, missed = row_of(result, "B two"), row_of(result, "C three")
     assert tested.genome_share_high < 0.005 and tested.detection_limit == result.detection_limit < 0.02
     assert (missed.genome_share_high, missed.detection_limit) == (None, None) and "Not tested" in missed.reason
-    assert result.limits == {taxid(database, "C three"): [None, None]}
+    assert result.untested == [taxid(database, "C three")]
 
 
 def test_a_species_that_the_primers_fit_poorly_is_not_cleared(rng, tmp_path):
@@ -312,7 +303,7 @@ def test_few_reads_are_no_finding_but_count_in_a_blank(mitogenomes, rng):
     reads = amplicons(rng, {CATTLE: 30, PIG: 6, HORSE: 1})
     result = profile(mitogenomes, reads, blank=True)
     assert called(result) == {CATTLE: "present"} and result.own_reads == {9913: 30, 9823: 6, 9796: 1}
-    assert result.limits[9823] == [None, None]
+    assert result.limits_of([9823]) == (None, None)
     assert profile(mitogenomes, reads + amplicons(rng, {CATTLE: 70})).dna_bound([9823]) > 6 / 107
     assert len(called(profile(mitogenomes, reads, min_fragments=5))) == 2
 

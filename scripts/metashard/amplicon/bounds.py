@@ -1,15 +1,16 @@
-"""What one marker's reads say about the species that have no row."""
+"""What the markers' reads say about the species that have no row."""
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable
 from statistics import NormalDist
-from typing import NamedTuple
 
+from metashard.amplicon.groups import Group
 from metashard.amplicon.kernels.errors import TRANSITION, needed_reads
 from metashard.amplicon.parameters import PARENT_FACTOR
 from metashard.amplicon.reactions import Reaction
 from metashard.amplicon.variants import Variant
+from metashard.index.database import OpenDatabase
+from metashard.model.rows import Bound
 
 Z, ONE_SIDED_Z = map(NormalDist().inv_cdf, (0.975, 0.95))
 
@@ -19,70 +20,100 @@ def wilson_interval(reads: float, total: float) -> tuple[float, float]:
     return max((centre - spread) / (total + Z * Z), 0.0), min((centre + spread) / (total + Z * Z), 1.0)
 
 
-def is_exact_chimera(variant: Variant) -> bool:
-    return bool(variant.parents and variant.call and not variant.matches[0].cost)
+class MarkerBounds:
+    """All are shares within the marker: of its usable reads, or of its reads in the `shared` sources.
 
+    Relatives are among those, as their reads show that the PCR would have found a species.
+    """
 
-class Bound(NamedTuple):
-    genome_share: float
-    dna_share: float  # without the rows that could be the species, which `Profile.dna_bound` adds
-    detection_limit: float | None
-
-
-class Bounds:
-    """All are shares within the marker: of the `counted` reads that `genome_share` divides, or of the `usable` ones."""
-
-    def __init__(
-        self,
-        reaction: Reaction,
-        counted: int,
-        usable: int,
-        min_reads: int,
-        hidden: dict[Variant, dict[int, float]],
-        is_host: Callable[[int], bool],
-    ) -> None:
-        self._counted, self._usable, self._min_reads = counted, usable, min_reads
-        self.own_reads: Counter[int] = Counter()  # by taxid, as are the next
-        self._hidden: dict[int, float] = defaultdict(float)  # reads that could pass as errors, or as chimeras
-        self._in_relatives: Counter[int] = Counter()
-        self._near: Counter[int] = Counter()  # of variants that may be members, and have no row
+    def __init__(self, reaction: Reaction, shared: list[Group], min_reads: int) -> None:
+        self.reaction, self._usable, self._min_reads = reaction, reaction.usable_reads, min_reads
+        self.counted = sum(group.by_marker[reaction.name] for group in shared)
+        self.own_reads: Counter[int] = Counter()  # by taxid: of the variants that may be the species
+        self.hidden: dict[int, float] = defaultdict(float)  # reads that could pass as errors, or as chimeras
         self._floor = 0.0
         for variant in reaction.variants:
-            call = variant.call
-            if call and is_exact_chimera(variant):
-                for taxid in call.members:
-                    self._hidden[taxid] += min(parent.reads for parent in variant.parents or ()) / PARENT_FACTOR
+            if variant.parents and variant.is_exact_chimera:
+                for taxid in variant.species:
+                    self.hidden[taxid] += min(parent.reads for parent in variant.parents) / PARENT_FACTOR
             if variant.fate in ("chimera", "concatemer", "too_short"):
                 continue
             # Any sequence within reach of a variant is split off by a pair of edits at best.
             self._floor = max(self._floor, variant.reads * float(variant.rates[TRANSITION]) ** 2)
-            if call and call.may_be_member:
-                reads = self.own_reads if call.is_member else self._in_relatives if variant.row_taxid else self._near
-                reads.update({taxid: variant.reads for taxid in call.members if not is_host(taxid)})
-            for taxid, strays in hidden[variant].items():
-                self._hidden[taxid] += strays
-        self.default = self._bound(0, 0, self._floor)
-
-    def has_evidence(self, taxid: int) -> bool:
-        return taxid in self.own_reads or taxid in self._near or taxid in self._in_relatives
+            for taxid in variant.possible_species:
+                if variant.fate != "host" or taxid != variant.row_taxid:
+                    self.own_reads[taxid] += variant.reads
+            for taxid, reads in variant.hidden.items():
+                self.hidden[taxid] += reads
+        self.default = self._bound(0, self._floor)
 
     def of(self, taxid: int, unplaced: float) -> Bound:
         """`unplaced` reads are nearest to it, and in no variant of a marker that worked."""
-        hidden = self._hidden.get(taxid, 0)
-        if not self.has_evidence(taxid) and not unplaced and hidden <= max(self._floor, 1):
+        reads, hidden = self.own_reads[taxid] + unplaced, self.hidden.get(taxid, 0)
+        if not reads and hidden <= max(self._floor, 1):
             return self.default
-        reads = self.own_reads[taxid] + self._near[taxid] + unplaced
-        return self._bound(reads, self._in_relatives[taxid], max(hidden, self._floor))
+        return self._bound(reads, max(hidden, self._floor))
 
-    def _bound(self, reads: float, in_relatives: int, hidden: float) -> Bound:
+    def _bound(self, reads: float, hidden: float) -> Bound:
         def highest(reads: float, total: float) -> float:
             return wilson_interval(reads, max(total, reads))[1] if total else 1.0
 
-        unseen = needed_reads(hidden) if hidden > 1 else 0
-        outside = reads + in_relatives
-        genome_share = highest(outside + unseen, self._counted + outside) if self._counted else 1.0
-        # The share that gives a finding in 95 % of samples.
-        lost = hidden + in_relatives
-        needed = (math.sqrt(max(self._min_reads, needed_reads(lost) if lost else 0)) + ONE_SIDED_Z / 2) ** 2
-        limit = min(needed / self._counted, 1.0) if self._counted else None
-        return Bound(genome_share, highest(reads + unseen, self._usable), limit)
+        most = reads + needed_reads(hidden) if hidden > 1 else reads
+        if not self.counted:
+            return Bound(1.0, highest(most, self._usable), None)
+        # So many reads are expected of a species that gives a finding in 95 % of samples.
+        needed = (math.sqrt(max(self._min_reads, needed_reads(hidden) if hidden else 0)) + ONE_SIDED_Z / 2) ** 2
+        return Bound(highest(most, self.counted + reads), highest(most, self._usable), min(needed / self.counted, 1.0))
+
+
+def bounds_of_species(
+    markers: list[MarkerBounds], unplaced: dict[int, float], found: set[int], database: OpenDatabase
+) -> tuple[dict[int, Bound], Bound, list[int]]:
+    """The bounds by taxid, that of all other species, and the taxids that no marker could have shown.
+
+    A species is bounded by the best marker that worked and amplifies it, unless another has reads of it.
+    """
+    worked = {
+        marker: {database.species[at] for at in marker.reaction.testable}
+        for marker in markers
+        if marker.reaction.worked
+    }
+    if not worked:
+        return {}, Bound(None, None, None), sorted(set(database.species) - found)
+    main = max(worked, key=lambda marker: (marker.counted, marker.reaction.reads))
+    tested = {taxid for marker, testable in worked.items() for taxid in testable.union(marker.own_reads)}
+    special = (tested - worked[main]).union(unplaced, *([*marker.own_reads, *marker.hidden] for marker in worked))
+    bounds = {}
+    for taxid in sorted(special & tested - found):
+        seen = [marker.of(taxid, unplaced.get(taxid, 0)) for marker in worked if taxid in marker.own_reads]
+        unseen = [marker.of(taxid, unplaced.get(taxid, 0)) for marker in worked if taxid in worked[marker]]
+        bound = max(seen, key=_size) if seen else min(unseen, key=_size)
+        if bound is not main.default:
+            bounds[taxid] = bound
+    return bounds, main.default, sorted(set(database.species) - tested - found)
+
+
+def unplaced_reads(
+    loose: dict[Variant, float], seen: set[int], reactions: list[Reaction], database: OpenDatabase
+) -> dict[int, float]:
+    """By their nearest species' taxid: the reads that formed no variant, or whose marker did not work.
+
+    Those that a `seen` species fits as well are taken for its poor reads.
+    """
+    reads = {variant: count for variant, count in loose.items() if seen.isdisjoint(variant.best_species)}
+    for reaction in reactions:
+        worked = reaction.worked
+        for variant in reaction.variants:
+            if worked and variant in reads:
+                reads[variant] -= variant.reads  # its marker counts those
+            elif not worked and variant.fate in ("too_few", "no_primer"):
+                reads.setdefault(variant, variant.reads)
+    by_taxid: dict[int, float] = defaultdict(float)
+    for variant, count in reads.items():
+        for species in variant.best_species:
+            by_taxid[database.species[species]] += count
+    return by_taxid
+
+
+def _size(bound: Bound) -> tuple[float | None, float | None]:
+    return bound.dna_share, bound.genome_share

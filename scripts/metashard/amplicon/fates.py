@@ -18,6 +18,7 @@ FATES = {
     "ambiguous": "",
     "relative": "",
     "host": "",
+    "by_product": "are in rare variants near a frequent one, such as nuclear copies of its gene",
     "too_few": "are in variants too rare for a row",
     "no_match": "match no reference",
     "unclustered": "are too noisy or too rare to form a variant; check the sample's platform and library",
@@ -52,7 +53,6 @@ def count_fates(gathering: Gathering, counts: I64, reactions: list[Reaction]) ->
 def about_primers(reactions: list[Reaction], given: int, reads: int) -> Iterator[str]:
     """The first `given` reactions were named by the user, and the last is that of the reads without known primers."""
     *known, rest = reactions
-    stated = [reaction for reaction in known[:given] if reaction.pair and not reaction.pair.is_guessed]
     detected = " and ".join(reaction.name for reaction in known[given:])
     other_reads = sum(reaction.reads for reaction in reactions[given:])
     if given and other_reads > reads / 2 and not any(reaction.worked for reaction in known[:given]):
@@ -67,15 +67,16 @@ def about_primers(reactions: list[Reaction], given: int, reads: int) -> Iterator
         yield f"No primers were given; the reads carry those of {detected}, which were cut."
     elif not given:
         yield "No primers were given; any that the reads still carry count as differences."
-    if known and rest.reads >= LARGE_SHARE * reads and rest.reads <= reads / 2:
-        yield f"{100 * rest.reads / reads:.0f} % of the reads are of another marker; add its primers to `primers`."
+    matched = reads_of(variant for variant in rest.variants if variant.matches)  # a spike-in is no marker
+    if known and LARGE_SHARE * reads <= matched <= reads / 2:
+        yield f"{100 * matched / reads:.0f} % of the reads are of another marker; add its primers to `primers`."
     for reaction in known:
         if reaction.cut_reads > reaction.reads / 2:
             yield f"The reads of {reaction.name} came with their primers already cut."
         parts = (one for one in reaction.variants if one.label != NO_PRIMER and one.label % FORMS != WHOLE)
         if reads_of(parts) > LARGE_SHARE * max(reaction.reads, MIN_MARKER_READS):
             yield f"Many reads of {reaction.name} do not span the amplicon; only the part after a primer was used."
-        if not reaction.worked and (reaction in stated or reaction.variants) and len(known) > 1:
+        if reaction.is_stated and not reaction.worked and len(known) > 1:
             yield f"The marker {reaction.name} failed: its {reaction.reads:,} reads are too few to exclude a species."
 
 

@@ -1,9 +1,17 @@
 """The taxon that a variant supports, by how far it is from the references."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass
+from functools import cache, cached_property
 
-from metashard.amplicon.parameters import COI_LIMITS, OTHER_LIMITS, PROKARYOTIC_LIMITS, SHORT_INSERT_BASES
+from metashard.amplicon.parameters import (
+    COI_LIMITS,
+    NEIGHBOUR_FACTOR,
+    OTHER_LIMITS,
+    PROKARYOTIC_LIMITS,
+    SHORT_INSERT_BASES,
+)
 from metashard.amplicon.search import Match
 from metashard.index.database import OpenDatabase
 from metashard.settings import Settings
@@ -16,43 +24,77 @@ PROKARYOTES = -1
 @dataclass(frozen=True)
 class Call:
     taxid: int
-    members: tuple[int, ...]  # the species that fit as well as any
-    is_member: bool  # near enough to be of one of them
-    limit: float
-    may_be_member: bool = True  # within twice the limit, as an animal of a distant breed may be
+    members: tuple[int, ...]  # the species that fit as well as any, the nearest first
+    limit: float  # the share of its bases in which a member may differ
+    is_prokaryote: bool
+    lowest_rank: str  # that it may share with them: it is within twice that rank's limit
+    is_member: bool  # within the limit
+    is_sure: bool  # a species that the database lacks is unlikely to give it
+
+    @property
+    def may_be_member(self) -> bool:
+        """As an animal of a distant breed may be."""
+        return self.lowest_rank == "species"
 
 
-def call(matches: list[Match], database: OpenDatabase, is_coi: bool, settings: Settings) -> Call:
-    """`matches` are best first, and not empty."""
-    taxonomy, best = database.taxonomy, matches[0]
-    is_prokaryote = kingdom_of(taxonomy, database.species[best.species]) == PROKARYOTES
-    species_limit, *limits = PROKARYOTIC_LIMITS if is_prokaryote else COI_LIMITS if is_coi else OTHER_LIMITS
+class Identifier:
+    def __init__(self, database: OpenDatabase, settings: Settings) -> None:
+        self._database, self._taxonomy, self._settings = database, database.taxonomy, settings
+        self.kingdom = cache(lambda species: _kingdom_of(self._taxonomy, database.species[species]))
+        self._named = cache(self._named_species)
 
-    def stated(match: Match) -> float | None:
-        return database.genomes[match.genome].max_divergence or settings.max_divergence
+    def call(self, matches: list[Match], is_coi: bool) -> Call:
+        """`matches` are best first, and not empty."""
+        best = matches[0]
+        is_prokaryote = self.kingdom(best.species) == PROKARYOTES
+        species_limit, *limits = PROKARYOTIC_LIMITS if is_prokaryote else COI_LIMITS if is_coi else OTHER_LIMITS
 
-    def fits(match: Match, factor: int = 1) -> bool:
-        """Animals of one species differ by a base even in a short marker."""
-        allowed = (stated(match) or species_limit) * match.covered
-        if not stated(match) and (factor > 1 or match.covered >= SHORT_INSERT_BASES):
-            allowed = max(allowed, 1)
-        return match.sure_differences <= factor * allowed
+        def stated(match: Match) -> float | None:
+            return self._database.genomes[match.genome].max_divergence or self._settings.max_divergence
 
-    def species_within(margin: int) -> tuple[int, ...]:
-        """A record that names only a genus adds nothing to one that names its species."""
-        taxids = {database.species[match.species] for match in matches if match.cost <= best.cost + margin}
-        taxids |= {other for taxid in taxids for other in database.lookalikes.get(taxid, ())}
-        return tuple(sorted(taxids.difference(*(taxonomy.lineage(taxid)[:-1] for taxid in taxids))))
+        def allowed(match: Match) -> float:
+            """Animals of one species differ by a base even in a short marker."""
+            differences = (stated(match) or species_limit) * match.covered
+            return differences if stated(match) or match.covered < SHORT_INSERT_BASES else max(differences, 1)
 
-    limit = stated(best) or species_limit
-    if any(fits(match) for match in matches if match.cost == best.cost):
+        is_member = any(match.sure_differences <= allowed(match) for match in matches if match.cost == best.cost)
+        may_be_member = is_member or best.sure_differences <= 2 * allowed(best)
         # One difference decides between a reference and its sister only if the variant is nearly that reference.
         # A consensus with many unsure bases has some wrong ones among the sure.
-        members = species_within(best.sure_differences // 2 + max(math.isqrt(best.unsure) - 1, 0))
-        return Call(taxonomy.common_ancestor(members), members, True, limit)
-    members = species_within(1 + best.differences // 3)
-    rank = next((rank for rank, most in zip(RANKS[1:], limits) if 1 - best.identity <= most), "class")
-    return Call(at_least(taxonomy, taxonomy.common_ancestor(members), rank), members, False, limit, fits(best, 2))
+        margin = 1 + best.differences // 3
+        if is_member:
+            margin = best.sure_differences // 2 + max(math.isqrt(best.unsure) - 1, 0)
+        near = [match for match in matches if match.cost <= best.cost + margin]
+        members, taxid = self._named(tuple(match.species for match in near))
+        lowest_rank = "species"
+        if not may_be_member:
+            taxid = at_least(self._taxonomy, taxid, _rank_at(1 - best.identity, limits))
+            lowest_rank = _rank_at((1 - best.identity) / 2, limits)
+        is_sure = is_member and (not best.sure_differences or self._stands_apart(best, matches[len(near) :]))
+        return Call(taxid, members, stated(best) or species_limit, is_prokaryote, lowest_rank, is_member, is_sure)
+
+    def _stands_apart(self, best: Match, others: list[Match]) -> bool:
+        """Whether the database shows that the species' neighbours are much farther away than this variant is."""
+        genus = self._taxonomy.at_rank(self._database.species[best.species], "genus")
+        is_nearest = bool(others) and others[0].sure_differences >= NEIGHBOUR_FACTOR * best.sure_differences
+        return is_nearest and genus is not None and self._species_of_genus[genus] > 1
+
+    @cached_property
+    def _species_of_genus(self) -> Counter[int | None]:
+        return Counter(self._taxonomy.at_rank(taxid, "genus") for taxid in self._database.species)
+
+    def _named_species(self, species: tuple[int, ...]) -> tuple[tuple[int, ...], int]:
+        """Their taxids, and the common ancestor. A record that names only a genus adds nothing to a species."""
+        taxids = [self._database.species[at] for at in species]
+        taxids += [other for taxid in taxids for other in self._database.lookalikes.get(taxid, ())]
+        above = {ancestor for taxid in taxids for ancestor in self._taxonomy.lineage(taxid)[:-1]}
+        members = tuple(taxid for taxid in dict.fromkeys(taxids) if taxid not in above)
+        return members, self._taxonomy.common_ancestor(members)
+
+
+def _rank_at(distance: float, limits: list[float]) -> str:
+    """`limits` are those of a genus, a family and an order."""
+    return next((rank for rank, most in zip(RANKS[1:], limits) if distance <= most), "class")
 
 
 def at_least(taxonomy: Taxonomy, taxid: int, rank: str) -> int:
@@ -65,7 +107,7 @@ def at_least(taxonomy: Taxonomy, taxid: int, rank: str) -> int:
     return next((above for above, own in zip(lineage[::-1], ranks[::-1]) if own in enough), ROOT)
 
 
-def kingdom_of(taxonomy: Taxonomy, taxid: int) -> int:
+def _kingdom_of(taxonomy: Taxonomy, taxid: int) -> int:
     """A taxid, or PROKARYOTES; the root in a lineage without that rank."""
     for above in taxonomy.lineage(taxid):
         if taxonomy[above].name in ("Bacteria", "Archaea"):

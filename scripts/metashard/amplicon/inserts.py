@@ -52,7 +52,7 @@ class Dereplicator:
         self.joined_pairs = self.turned_reads = self.primerless_reads = 0
         self.counts = np.zeros(len(SET_ASIDE), np.int64)
         self._has_short_reads = has_short_reads
-        # Each distinct insert follows two bytes: twice its label, and the strand of a long read.
+        # Each distinct insert follows two bytes: twice its label, and the strand that was read.
         self._numbers: dict[bytes, int] = {bytes([at]): at for at in range(len(SET_ASIDE))}
         self._keys: list[bytes] = []
         self._unsure: list[tuple[I64, I64]] = []  # number << 16 | position, and in how many copies
@@ -77,10 +77,7 @@ class Dereplicator:
         shortest = np.where(is_insert, INSERT_BASES.start, SHORT_INSERT_BASES)
         is_concatemer = (labels != NO_PRIMER) & (labels % FORMS == CONCATEMER)
         fates = np.select([is_concatemer, lengths < shortest, lengths >= INSERT_BASES.stop], [2, 0, 1], -1)
-        text, heads = (
-            (bases & ANY).tobytes(),
-            (2 * labels + strands * (not self._has_short_reads)).astype("<i2").tobytes(),
-        )
+        text, heads = (bases & ANY).tobytes(), (2 * labels + strands).astype("<i2").tobytes()
         keys = (
             heads[2 * at : 2 * at + 2] + text[start:end] if fate < 0 else bytes([fate])
             for at, (start, end, fate) in enumerate(zip(starts[:-1].tolist(), starts[1:].tolist(), fates.tolist()))

@@ -80,6 +80,7 @@ SEED_HITS_PER_BASE, MIN_QUARTER_SEEDS = 100, 4  # the rarest seeds are used, up 
 SEED_MARGIN = 5  # every record within so many seeds of the best is aligned: one difference, or two beside it. Choice
 RIVAL_SLOTS = 16  # so many other species are kept at least. Speed
 FAR_LOCI_OF_SPECIES = 2  # records of each are aligned. Speed
+FLANK_BASES = 64  # beyond a primer's inner end, that are searched with its insert. Choice
 MIN_COVERED_PERCENT = 75  # of a variant, that a record must hold. Choice
 BASES_PER_COST = 40  # that a record lacks count as a difference, when records are ranked. Choice
 
@@ -90,3 +91,7 @@ PROKARYOTIC_LIMITS = 0.007, 0.02, 0.06, 0.11
 COI_LIMITS = 0.03, 0.08, 0.12, 0.15
 OTHER_LIMITS = 0.015, 0.04, 0.09, 0.15
 MIN_RELATIVE_SHARE = 0.0005  # of a marker's reads; a deep PCR has rarer by-products, such as nuclear copies. Choice
+BY_PRODUCT_SHARE = 0.02  # of a variant's reads; a rarer one near it may be its error or its nuclear copy. Choice
+# A variant that equals no reference confirms a species if the next species is so many times as far. Among MiFish's
+# records, one base from a species with a neighbour within three bases is as often of a species that was left out.
+NEIGHBOUR_FACTOR = 5

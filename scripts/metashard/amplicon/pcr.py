@@ -1,11 +1,18 @@
 """What a marker's primers copy from each reference."""
 
 from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 
 from metashard.amplicon.kernels import scanning
-from metashard.amplicon.parameters import BASES_PER_HARMLESS_MISMATCH, INSERT_BASES, LENGTH_FACTOR, MAX_RECORD_BASES
+from metashard.amplicon.parameters import (
+    BASES_PER_HARMLESS_MISMATCH,
+    FLANK_BASES,
+    INSERT_BASES,
+    LENGTH_FACTOR,
+    MAX_RECORD_BASES,
+)
 from metashard.amplicon.primers import PrimerPair, mismatch_limit
 from metashard.amplicon.references import Chunk, References
 from metashard.amplicon.sequences import ANY, encoded, packed, reverse_complement
@@ -28,14 +35,20 @@ class Amplified(IntEnum):
     YES = 3
 
 
-def amplify(references: References, pair: PrimerPair | None, kept_bases: int) -> np.ndarray:
-    """PRODUCT records, with the inserts of up to `kept_bases` on the first primer's strand.
+class Pcr(NamedTuple):
+    products: np.ndarray  # PRODUCT records
+    sites: list[I64]  # by chunk: rows of contig, the insert's boundary, and whether the site closes an insert
+
+
+def amplify(references: References, pair: PrimerPair | None, kept_bases: int) -> Pcr:
+    """The products have their inserts of up to `kept_bases`, on the first primer's strand.
 
     Any short record without both primer sites is among them; `has_insert_length` tells which of those count.
     """
-    parts = []
+    parts, all_sites = [], []
     for chunk in references:
         sites = _sites(chunk, pair) if pair else np.zeros((0, 6), np.int64)
+        all_sites.append(sites[:, :3])
         contigs, boundaries, is_closing, sides, mismatches, is_weak = sites.T
         sizes = np.diff(boundaries)
         is_pair = (np.diff(contigs) == 0) & (np.diff(is_closing) == 1) & (np.diff(sides) != 0)
@@ -54,7 +67,34 @@ def amplify(references: References, pair: PrimerPair | None, kept_bases: int) ->
         parts.append(
             _products(references, chunk, kept_bases, at, starts[at], ends[at], strands[at], Amplified.UNKNOWN, 0)
         )
-    return np.concatenate(parts)
+    return Pcr(np.concatenate(parts), all_sites)
+
+
+def marker_regions(references: References, pcrs: dict[PrimerPair, Pcr]) -> References:
+    """What these primers may copy: short records, and an insert's length beside every site, paired or not.
+
+    Of a mitogenome that is a fiftieth, so a sample's time hardly grows with the database.
+    """
+    if all(genome.bases <= MAX_RECORD_BASES for genome in references.database.genomes):
+        return references
+    reaches = [_longest_insert(pair, pcr.products) + FLANK_BASES for pair, pcr in pcrs.items()]
+    chunks = []
+    for number, chunk in enumerate(references):
+        short = np.flatnonzero(chunk.contigs.lengths <= MAX_RECORD_BASES)
+        regions = [np.column_stack([short, np.zeros_like(short), chunk.contigs.lengths[short]])]
+        for pcr, reach in zip(pcrs.values(), reaches):
+            contigs, boundaries, is_closing = pcr.sites[number].T
+            starts = boundaries - np.where(is_closing, reach, FLANK_BASES)
+            regions.append(np.column_stack([contigs, starts, starts + reach + FLANK_BASES]))
+        chunks.append(chunk if len(short) == chunk.contigs.size else chunk.cut_to(np.concatenate(regions)))
+    return References(references.database, chunks)
+
+
+def _longest_insert(pair: PrimerPair, products: np.ndarray) -> int:
+    """Not the longest product, which may lie between chance sites."""
+    lengths = (products["end"] - products["start"])[products["amplified"] > Amplified.UNKNOWN]
+    usual = int(LENGTH_FACTOR * np.median(lengths)) if len(lengths) else MAX_RECORD_BASES
+    return max(usual, pair.insert_bases[1] if pair.insert_bases else 0)
 
 
 def has_insert_length(products: np.ndarray, pair: PrimerPair | None, seen_bases: int | None = None) -> np.ndarray:

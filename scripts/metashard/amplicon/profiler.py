@@ -1,30 +1,29 @@
 """An amplicon sample's profile, from its reads."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from itertools import compress
 from typing import Any
 
 import numpy as np
 
+from metashard.amplicon.by_products import find_origins
 from metashard.amplicon.chimeras import mark_chimeras
-from metashard.amplicon.comparing import edits_of
+from metashard.amplicon.evidence import fill_in
 from metashard.amplicon.fates import FATES, about_losses, about_primers, count_fates
-from metashard.amplicon.findings import UNUSABLE, Findings
 from metashard.amplicon.gathering import Gathering
-from metashard.amplicon.identity import call
+from metashard.amplicon.identity import Identifier
 from metashard.amplicon.inserts import Dereplicator, are_concatemers
 from metashard.amplicon.kernels.cutting import FORMS, NO_PRIMER
-from metashard.amplicon.parameters import LARGE_SHARE, MIN_VOTING_BASES, PARENT_FACTOR, SHORT_INSERT_BASES
-from metashard.amplicon.pcr import amplify
+from metashard.amplicon.parameters import LARGE_SHARE, MIN_MARKER_SHARE, MIN_VOTING_BASES, SHORT_INSERT_BASES
+from metashard.amplicon.pcr import amplify, marker_regions
 from metashard.amplicon.primers import PrimerPair, load_primers
 from metashard.amplicon.reactions import Reaction, reactions_of, set_testable
 from metashard.amplicon.read_errors import LONG_READS, SHORT_READS, Platform
 from metashard.amplicon.references import References
 from metashard.amplicon.search import search, search_products
-from metashard.amplicon.sequences import packed, reverse_complement, unmarked
+from metashard.amplicon.sequences import reverse_complement, unmarked
 from metashard.amplicon.variants import Variant, variant_row
 from metashard.bits.layout import I64
 from metashard.entries import Sample
@@ -51,8 +50,10 @@ class Profiler:
 
     def __init__(self, database: OpenDatabase, settings: Settings) -> None:
         self.database, self._settings, self._references = database, settings, References(database)
+        self._identifier = Identifier(database, settings)
         self.contigs = cache(database.contigs)
-        self._products = cache(lambda pair: amplify(self._references, pair, MIN_VOTING_BASES + MIN_VOTING_BASES // 4))
+        self._pcr = cache(lambda pair: amplify(self._references, pair, MIN_VOTING_BASES + MIN_VOTING_BASES // 4))
+        self._regions = cache(lambda *pairs: marker_regions(self._references, {one: self._pcr(one) for one in pairs}))
 
     def profile(self, sample: Sample, batches: Iterable[ReadBatch], keep: Callable[[Block], object]) -> Outcome:
         """`keep` gets each batch's names and lengths, and the numbers of its inserts."""
@@ -66,15 +67,18 @@ class Profiler:
             keep(names | {"inserts": inserts.add(batch)})
         totals, gathering = counter.totals(), Gathering(inserts, platform)
         reactions = self._classify(gathering, inserts, platform)
+        for reaction, pair in zip(reactions, given):
+            reaction.is_stated = not pair.is_guessed
         variants, fates = gathering.variants, count_fates(gathering, inserts.counts, reactions)
 
         profile = Profile(sample.name, self._settings.method, self.database.manifest.id, totals.reads, 0, {}, [])
         profile.library, profile.has_whole_genomes = "amplicon", False
-        Findings(profile, reactions, self.database, self._settings).fill_in(variants, gathering.loose)
+        fill_in(profile, variants, gathering.loose, reactions, self.database, self._settings)
         rows = [variant_row(one, totals.reads, self._record(one), self.database.taxonomy) for one in variants]
         for variant, row in zip(variants, rows):
             fates[variant.fate] += variant.reads
-            if variant.fate not in UNUSABLE and not variant.is_lonely:
+            is_foreign = variant.fate == "no_primer" and not variant.matches  # as the pieces of a spike-in
+            if variant.is_usable and not variant.is_lonely and not is_foreign:
                 profile.variant_reads.append([row["id"], variant.reads, row["taxid"] or 0, row["sequence"]])
         profile.variants, profile.read_fates = rows[:_VARIANTS_SHOWN], {fate: fates[fate] for fate in FATES}
         profile.quality = _quality(totals, inserts, variants, fates["chimera"])
@@ -87,64 +91,62 @@ class Profiler:
     def _classify(self, gathering: Gathering, inserts: Dereplicator, platform: Platform) -> list[Reaction]:
         """Give each variant its matches, its marker and its call, and mark the chimeras."""
         sought = [one for variant in gathering.variants if not variant.fate for one in (variant, *variant.parts)]
-        homologous = self._search([*dict.fromkeys((*sought, *gathering.loose))], inserts.pairs, platform)
+        sought = [*dict.fromkeys((*sought, *gathering.loose))]
+        homologous = self._search(sought, inserts.pairs, platform, int(inserts.counts.sum()))
         reactions, strands = reactions_of(gathering.variants, inserts.pairs, self._products)
         for reaction in reactions:
             is_coi = bool(reaction.pair and reaction.pair.is_coi)
             for variant in (variant for variant in reaction.variants if variant.matches):
-                variant.call = call(variant.matches, self.database, is_coi, self._settings)
+                variant.call = self._identifier.call(variant.matches, is_coi)
         # Errors alone may have taken a lonely insert away from its species.
         gathering.keep([one for one in gathering.variants if not one.is_lonely or (one.call and one.call.is_member)])
         gathering.merge(mark_chimeras(gathering.variants, platform is LONG_READS))
         for reaction in reactions:
             reaction.variants = [variant for variant in gathering.variants if variant.marker == reaction.name]
-            _follow_relatives([variant for variant in reaction.variants if not variant.fate])
+            find_origins([variant for variant in reaction.variants if not variant.fate])
         for variant in (variant for variant in gathering.variants if variant.label == NO_PRIMER):
             if _is_reverse(variant, strands.get(variant, 0), inserts.turned_reads / inserts.primerless_reads):
                 variant.turn()
-        set_testable(reactions, self.database, homologous)
+        set_testable(reactions, self._identifier.kingdom, homologous)
         return reactions
 
-    def _search(self, variants: list[Variant], pairs: list[PrimerPair], platform: Platform) -> set[int]:
-        """Returns the species that have a stretch like any of them."""
+    def _products(self, pair: PrimerPair | None) -> np.ndarray:
+        return self._pcr(pair).products
+
+    def _search(self, variants: list[Variant], pairs: list[PrimerPair], platform: Platform, reads: int) -> set[int]:
+        """Returns the species that have a stretch like any of them.
+
+        They are sought where the primers bind, and everywhere only if a frequent one is like nothing there.
+        """
         for variant in (variant for variant in variants if len(variant.bases) < MIN_VOTING_BASES):
             for pair in pairs if variant.label == NO_PRIMER else [pairs[variant.label // FORMS]]:
                 products = self._products(pair)
                 short = products[products["end"] - products["start"] <= len(variant.bases) + MIN_VOTING_BASES // 4]
                 variant.matches = variant.matches or search_products(variant.bases, variant.rates, short)
         variants = [one for one in variants if not one.matches and len(one.bases) >= SHORT_INSERT_BASES]
-        rates = np.array([variant.rates for variant in variants])
-        found = search([variant.bases for variant in variants], rates, platform.neighbourhood, self._references)
-        for variant, matches in zip(variants, found.of_variant):
-            variant.matches = matches
+        regions = self._regions(*pairs) if pairs else self._references
+        homologous = _find_matches(variants, regions, platform)
         # Where the provider has cut the outer primers, those in the middle are still there.
         bare = [variant for variant in variants if variant.label == NO_PRIMER and not variant.matches]
         for pair in pairs:
             for variant in compress(bare, are_concatemers([variant.bases for variant in bare], pair)):
                 variant.fate = "concatemer"
-        return found.homologous
+        unmatched = [variant for variant in variants if not variant.matches and not variant.fate]
+        is_frequent = any(one.whole_reads >= MIN_MARKER_SHARE * reads and not one.is_lonely for one in unmatched)
+        if is_frequent and regions is not self._references:
+            homologous |= _find_matches(unmatched, self._references, platform)
+        return homologous
 
     def _record(self, variant: Variant) -> str:
         return self.contigs(variant.matches[0].genome).names[variant.matches[0].contig] if variant.matches else ""
 
 
-def _follow_relatives(variants: list[Variant]) -> None:
-    """A member that is nearer to a relative than to its reference is a copy of that relative's gene.
-
-    A relative that is rare enough to be its by-product does not count.
-    """
-    relatives: dict[int, list[Variant]] = defaultdict(list)  # by their nearest species
-    for variant in variants:
-        for taxid in variant.call.members if variant.call and not variant.call.is_member else ():
-            relatives[taxid].append(variant)
-    for variant in variants:
-        if (own := variant.call) and own.is_member and (limit := variant.matches[0].sure_differences - 1) > 0:
-            near = [
-                one for taxid in own.members for one in relatives[taxid] if PARENT_FACTOR * one.reads > variant.reads
-            ]
-            sizes, _ = edits_of(variant.bases, packed(one.bases for one in near), np.arange(len(near)), limit)
-            if theirs := next((one.call for one in compress(near, sizes >= 0)), None):
-                variant.call = replace(own, taxid=theirs.taxid, is_member=False)
+def _find_matches(variants: list[Variant], references: References, platform: Platform) -> set[int]:
+    rates = np.array([variant.rates for variant in variants])
+    found = search([variant.bases for variant in variants], rates, platform.neighbourhood, references)
+    for variant, matches in zip(variants, found.of_variant):
+        variant.matches = matches
+    return found.homologous
 
 
 def _is_reverse(variant: Variant, strand: int, turned_share: float) -> bool:

@@ -3,17 +3,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from functools import cache
 
 import numpy as np
 
-from metashard.amplicon.identity import kingdom_of
 from metashard.amplicon.kernels.cutting import FORMS, NO_PRIMER, WHOLE
 from metashard.amplicon.parameters import LARGE_SHARE, MIN_MARKER_READS, MIN_MARKER_SHARE, SAME_SPAN
 from metashard.amplicon.pcr import Amplified, has_insert_length
 from metashard.amplicon.primers import PrimerPair
 from metashard.amplicon.variants import Variant
-from metashard.index.database import OpenDatabase
 
 UNKNOWN_PRIMERS = "unknown primers"
 
@@ -23,6 +20,7 @@ class Reaction:
     pair: PrimerPair | None  # None: the reads that fit no known primers
     products: np.ndarray  # what the primers copy from the references
     variants: list[Variant] = field(default_factory=list)
+    is_stated: bool = False  # the user named its primers
     loose_reads: int = 0  # usable reads without a variant
     cut_reads: int = 0  # in variants that came without primers
     is_understood: bool = True  # False: the reads may still carry primers, which count as differences
@@ -36,6 +34,10 @@ class Reaction:
     @property
     def reads(self) -> int:
         return reads_of(variant for variant in self.variants if variant.fate not in ("concatemer", "too_short"))
+
+    @property
+    def usable_reads(self) -> int:
+        return self.loose_reads + reads_of(variant for variant in self.variants if variant.is_usable)
 
     @property
     def worked(self) -> bool:
@@ -101,13 +103,12 @@ def _strand_in_product(variant: Variant, places: dict[tuple[int, int], list[tupl
     return max(strands, key=abs, default=None)
 
 
-def set_testable(reactions: list[Reaction], database: OpenDatabase, homologous: set[int]) -> None:
+def set_testable(reactions: list[Reaction], kingdom: Callable[[int], int], homologous: set[int]) -> None:
     """A record without primer sites may be of any marker of its length.
 
     It counts for a marker whose variants are like at least one such record, and that has found its kingdom in this
     sample; but not if a marker that failed has that length too.
     """
-    kingdom = cache(lambda species: kingdom_of(database.taxonomy, database.species[species]))
     fitting = [reaction.products[reaction.has_insert_length()] for reaction in reactions]
 
     def species(products: np.ndarray, amplified: Amplified) -> set[int]:

@@ -29,6 +29,7 @@ class Chunk:
     contigs: Contigs
     genomes: I64  # of each contig
     numbers: I64  # of each contig in its genome
+    offsets: I64  # where each starts in the genome's contig, of which it may be a part
 
     def stretches(self, contigs: I64, starts: I64, ends: I64) -> list[bytes]:
         """Bases past a contig's ends are N."""
@@ -38,6 +39,24 @@ class Chunk:
         text = bases.tobytes()
         return [text[start:end] for start, end in pairwise(bounds)]
 
+    def cut_to(self, regions: I64) -> "Chunk":
+        """A copy of only these rows of contig, start and end. Those that overlap become one contig."""
+        contigs, starts, ends = regions[np.lexsort((regions[:, 1], regions[:, 0]))].T
+        origins = self.contigs.starts[contigs]
+        starts = origins + starts.clip(0)
+        ends = np.maximum.accumulate(origins + np.minimum(ends, self.contigs.lengths[contigs]))
+        firsts = np.flatnonzero((np.diff(contigs, prepend=-1) != 0) | (starts > np.roll(ends, 1)))
+        lasts = np.append(firsts, len(ends))[1:] - 1
+        contigs, starts, ends = contigs[firsts], starts[firsts], ends[lasts]
+
+        is_kept = np.zeros(len(self.contigs.planes) + 1, np.int64)  # by word: first the changes, then their sum
+        np.add.at(is_kept, starts // 64, 1)
+        np.add.at(is_kept, (ends + 63) // 64, -1)
+        words = np.flatnonzero(is_kept.cumsum())
+        new_starts = 64 * np.searchsorted(words, starts // 64) + starts % 64
+        parts = Contigs(len(starts), new_starts, ends - starts, self.contigs.planes[words], self.contigs.unknown[words])
+        return Chunk(parts, self.genomes[contigs], self.numbers[contigs], starts - self.contigs.starts[contigs])
+
 
 class _Genome(NamedTuple):
     number: int
@@ -46,10 +65,11 @@ class _Genome(NamedTuple):
 
 
 class References:
-    def __init__(self, database: OpenDatabase) -> None:
-        self.database = database
-        self._is_small = sum(genome.words for genome in database.genomes) <= KEPT_WORDS
-        self._kept: list[Chunk] = []
+    """All of the database, or only the given chunks."""
+
+    def __init__(self, database: OpenDatabase, chunks: Sequence[Chunk] = ()) -> None:
+        self.database, self._kept = database, list(chunks)
+        self._is_small = bool(chunks) or sum(genome.words for genome in database.genomes) <= KEPT_WORDS
         self._annotations = cache(lambda name: database.open(name, "annotation"))
 
     def __iter__(self) -> Iterator[Chunk]:
@@ -114,7 +134,7 @@ class References:
         sizes, planes = list(map(len, starts)), _joined([genome.planes for genome in genomes])
         contigs = Contigs(sum(sizes), np.concatenate(starts), np.concatenate(lengths), planes, bits)
         numbers = np.concatenate(list(map(np.arange, sizes)))
-        return Chunk(contigs, np.repeat([genome.number for genome in genomes], sizes), numbers)
+        return Chunk(contigs, np.repeat([genome.number for genome in genomes], sizes), numbers, np.zeros_like(numbers))
 
 
 def _joined(parts: Sequence[I64]) -> I64:

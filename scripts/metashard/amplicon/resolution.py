@@ -20,7 +20,7 @@ _NAMES_SHOWN = 100
 def marker_rows(database: OpenDatabase, panel: Panel) -> Iterator[dict[str, Any]]:
     references = References(database)
     for pair in panel.primers:
-        products = amplify(references, pair, INSERT_BASES.stop)
+        products = amplify(references, pair, INSERT_BASES.stop).products
         if not pair.is_guessed or (products["amplified"] == Amplified.YES).any():
             yield from _rows(database, pair, products[has_insert_length(products, pair)])
 

@@ -45,7 +45,8 @@ from metashard.bits.compiled import kernel
 from metashard.bits.layout import F64, I32, I64
 
 _FIRST_ROOM = 1 << 22
-_CHUNK, _GENOME, _NUMBER, _SPECIES = range(LOCUS_COLUMNS, LOCUS_COLUMNS + 4)  # further columns of a locus
+# Further columns of a locus
+_CHUNK, _GENOME, _NUMBER, _SPECIES, _OFFSET = range(LOCUS_COLUMNS, LOCUS_COLUMNS + 5)
 
 _find_loci = kernel(scanning.find_loci)
 _align_loci = kernel(scanning.align_loci)
@@ -94,7 +95,7 @@ def search(variants: list[bytes], rates: F64, neighbourhood: int, references: Re
         species = species_of[chunk.genomes]
         loci, longest = _loci(chunk, species, seeds, chains)
         loci = loci[loci[:, SCORE] >= lowest[loci[:, QUERY] // 2]]
-        more = (column[loci[:, CONTIG]] for column in (chunk.genomes, chunk.numbers, species))
+        more = (column[loci[:, CONTIG]] for column in (chunk.genomes, chunk.numbers, species, chunk.offsets))
         found.append(np.column_stack([loci, np.full(len(loci), number), *more]).astype(np.int32))
         homologous.update(species[longest > MIN_SEEDS].tolist())
     # By the last scores, so that no order matters.
@@ -197,11 +198,13 @@ def _best_by_species(loci: I64, counts: I64, straying: F64, lengths: I64) -> lis
     ranks = _ranks(variants[order])
     best = order[np.arange(len(order)) - ranks]
     order = order[
-        (ranks < 2)
+        (costs[order[np.maximum(np.arange(len(order)) - 1, 0)]] == costs[best])  # with the next after the best
+        | (ranks == 0)
         | (straying[order] >= MIN_RATE**2)  # every species has such a bound
         | (costs[order] <= costs[best] + 1 + counts[best, DIFFERENCES] // 2)
     ]
-    columns = costs, *counts.T, *loci.T[[_SPECIES, _GENOME, _NUMBER, DIAGONAL]], loci[:, QUERY] % 2 == 1, straying
+    positions = loci[:, _OFFSET] + loci[:, DIAGONAL]
+    columns = costs, *counts.T, *loci.T[[_SPECIES, _GENOME, _NUMBER]], positions, loci[:, QUERY] % 2 == 1, straying
     matches: list[list[Match]] = [[] for _ in lengths[::2]]
     for variant, match in zip(variants[order].tolist(), map(Match, *(column[order].tolist() for column in columns))):
         matches[variant].append(match)

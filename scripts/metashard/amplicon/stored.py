@@ -1,24 +1,21 @@
 """What an amplicon sample leaves: its stored profile, variants.tsv, and a row for each read."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from metashard.amplicon.profiler import Outcome, Profiler
 from metashard.amplicon.variants import COLUMNS, Variant
 from metashard.entries import Sample
-from metashard.files import atomic, file_digest
-from metashard.model.reads_table import SCHEMA
+from metashard.files import file_digest
+from metashard.model.reads_table import SCHEMA, place_of, reads_file, store_profile
 from metashard.model.result import Profile
-from metashard.model.tracks import save_tracks
 from metashard.reads.batches import ReadBatch
 from metashard.reads.split import sample_batches, sample_files
-from metashard.store import Block, Store, provenance_of, write_store
+from metashard.store import Block, Store, write_store
 from metashard.tables.text import write_table
 
 
@@ -29,23 +26,11 @@ def store_amplicon_profile(profiler: Profiler, sample: Sample, files: Mapping[st
         with write_store(waiting := Path(scratch) / "reads", "read names", "") as names:
             outcome = profiler.profile(sample, sample_batches(sample, Path(scratch), threads), names.add)
         blocks = Store(waiting, "read names")
-        repetitive = [name for name in SCHEMA.names if name != "read"]
-        with (
-            atomic(files["reads"]) as partial,
-            partial.open("wb") as file,
-            pq.ParquetWriter(file, SCHEMA, use_dictionary=repetitive, write_statistics=False) as writer,
-        ):
+        with reads_file(files["reads"]) as write:
             for rows in _read_rows(profiler, outcome, map(blocks.read, range(len(blocks)))):
-                writer.write_batch(rows)
+                write(rows)
     write_table(files["variants"], COLUMNS, outcome.rows)
-    save_tracks(files["tracks"], provenance_of(files["tracks"]), [])
-    with write_store(files["profile"], "profile", provenance_of(files["profile"])) as store:
-        store.notes = {
-            "profile": asdict(outcome.profile),
-            "inputs": digests,
-            "reads_digest": file_digest(files["reads"]),
-            "variants_digest": file_digest(files["variants"]),
-        }
+    store_profile(files, outcome.profile, [], digests)
 
 
 def profile_in_memory(
@@ -71,12 +56,8 @@ def _evidence(profiler: Profiler, variant: Variant) -> dict[str, Any]:
     row: dict[str, Any] = {"taxid": variant.row_taxid if variant.fate != "relative" else 0}
     species = profiler.database.species
     for best in variant.matches[:1]:
-        contigs = profiler.contigs(best.genome)
         row |= {"nearest": species[best.species], "differences": best.differences}
-        row |= {
-            "sequence": contigs.names[best.contig],
-            "position": int(contigs.offsets[best.contig]) + max(best.position, 0),
-        }
+        row["sequence"], row["position"] = place_of(profiler.contigs(best.genome), best.contig, best.position)
     for second in variant.matches[1:2]:
         row |= {"runner_up": species[second.species], "runner_up_differences": second.differences}
     return row

@@ -11,6 +11,7 @@ from metashard.amplicon.sequences import decoded, reverse_complement
 from metashard.bits.layout import F64
 from metashard.taxonomy.tree import Taxonomy
 
+UNUSABLE = ("host", "chimera", "concatemer", "too_short", "too_long")  # fates
 COLUMNS = (
     "variant",
     "reads",
@@ -45,6 +46,44 @@ class Variant:
     fate: str = ""  # one of fates.FATES
     row_taxid: int = 0  # of the finding that counts its reads
     parts: "list[Variant]" = field(default_factory=list)  # shorter ones that gave it their reads
+    origin: "Variant | None" = None  # the variant that it is a by-product of
+    hidden: dict[int, float] = field(default_factory=dict)  # `hidden_reads`, by taxid
+    whole_reads: int = field(init=False)  # those that span it, without the parts that join it later
+
+    def __post_init__(self) -> None:
+        self.whole_reads = self.reads
+
+    @property
+    def counted_as(self) -> "Variant":
+        """A by-product within reach of a species counts as its origin."""
+        return self.origin if self.origin and self.call and self.call.may_be_member else self
+
+    @property
+    def species(self) -> tuple[int, ...]:
+        """The taxids that it gives to its row."""
+        call = self.counted_as.call
+        return call.members if call else ()
+
+    @property
+    def possible_species(self) -> tuple[int, ...]:
+        return self.call.members if self.call and self.call.may_be_member else ()
+
+    @property
+    def is_sure(self) -> bool:
+        call = self.counted_as.call
+        return bool(call and call.is_sure)
+
+    @property
+    def is_exact(self) -> bool:
+        return not self.is_lonely and not self.matches[0].sure_differences
+
+    @property
+    def is_exact_chimera(self) -> bool:
+        return bool(self.parents and self.call and not self.matches[0].cost)
+
+    @property
+    def is_usable(self) -> bool:
+        return self.fate not in UNUSABLE
 
     @property
     def best_species(self) -> set[int]:
@@ -74,6 +113,8 @@ def variant_row(variant: Variant, reads: int, reference: str, taxonomy: Taxonomy
     row["id"] = hashlib.md5(row["sequence"].encode(), usedforsecurity=False).hexdigest()
     if variant.parents:
         notes.append(f"of {variant.parents[0].name} and {variant.parents[1].name}")
+    if variant.origin:
+        notes.append(f"a by-product of {variant.origin.name}")
     if variant.call:
         best, taxid = variant.matches[0], variant.row_taxid or variant.call.taxid
         row |= {"taxid": taxid, "name": taxonomy[taxid].name, "rank": taxonomy[taxid].rank, "reference": reference}

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from metashard.bits.compiled import kernel
 from metashard.bits.layout import GENOME_SHIFT, I64, U8
 from metashard.files import atomic, file_digest
-from metashard.index.database import OpenDatabase
+from metashard.index.database import Contigs, OpenDatabase
 from metashard.model.kernels import hit_rule
 from metashard.model.kernels.bundles import Calls
 from metashard.model.merged import MergedHits, starts_of
@@ -74,6 +74,11 @@ def store_profile(files: Mapping[str, Path], profile: Profile, tracks: list[Trac
     with write_store(files["profile"], "profile", provenance_of(files["profile"])) as store:
         store.notes = {"profile": asdict(profile), "inputs": inputs}
         store.notes |= {f"{name}_digest": file_digest(files[name]) for name in tables}
+
+
+def place_of(contigs: Contigs, contig: int, start: int) -> tuple[str, int]:
+    """`sequence` and `position`, which counts from 1, as `hit_rule.locate` gives them. `start` counts from 0."""
+    return contigs.names[contig], int(contigs.offsets[contig]) + max(start, 0) + 1
 
 
 class ReadSink:

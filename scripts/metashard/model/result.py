@@ -49,6 +49,7 @@ class Finding:
     # The rest is evidence for the report and stays out of the table.
     members: list[int] = field(default_factory=list)  # the species behind the row
     could_be: list[int] = field(default_factory=list)  # of a relative: the species that it may yet be a member of
+    could_be_in: list[int] = field(default_factory=list)  # of an amplicon's relative: the lowest taxa that may hold it
     could_be_relative: bool = False  # of a member: it is so far from its reference that it may be none
     markers: list[str] = field(default_factory=list)  # of amplicons: the one that `genome_share` is a share within
     assembly_reads: dict[str, int] = field(default_factory=dict)  # by the assembly that fits them best

@@ -79,32 +79,33 @@ def bounds_of(clades: list[int], profile: Profile, taxa: Taxa) -> Bounds:
     """Of clades without a finding. Bounds add up over their species; the detection limit is that of the worst."""
     within = {species for clade in clades for species in taxa.species_within(clade)}
     species = {one for one in within if one in clades or not taxa.is_within(one, taxa.tolerated)} or within
-    rows = {row.taxid: row for row in profile.findings if not is_counted(row) and row.status != "relative"}
-    pairs = [_own_limits(one, rows.get(one), profile) for one in species]
-    shares, limits = [share for share, _ in pairs if share is not None], [limit for _, limit in pairs]
-    share = min(math.fsum(shares), 1.0) if shares else None
-    limit = None if None in limits else max(filter(None, limits), default=None)
-    if len(clades) == 1 and (row := rows.get(clades[0])):  # a target has a row of its own
-        share, limit = max(filter(None, [row.genome_share_high, share]), default=None), row.detection_limit or limit
+    share, limit = profile.limits_of(species)
+    for row in profile.findings:
+        if [row.taxid] == clades and not is_counted(row) and row.status not in ("relative", "rejected"):
+            share, limit = row.genome_share_high, row.detection_limit  # its own row knows of a sister that hides it
 
     # `dna_bound` holds the relatives that may be a species of the database. A clade also holds those that are none.
     wider = [clade for clade in clades if not taxa.is_species(clade)]
     relatives = [row for row in relatives_of(profile) if not taxa.is_tolerated(row)]
     bounded = [row for row in relatives if species.intersection(row.could_be)]
-    near = [row for row in relatives if taxa.is_within(row.taxid, wider) or taxa.may_be(row, wider)]
-    near = [row for row in near if row not in bounded]
-    if (dna := profile.dna_bound(species)) is not None:
+    near = [row for row in relatives if row not in bounded and _may_lie_within(row, wider, profile, taxa)]
+    dna = profile.dna_bound(species)
+    if dna is not None:
         dna = min(dna + math.fsum(row.dna_share_high or dna_share_of(row, profile) for row in near), 1.0)
-    unseen = {one for one, pair in zip(species, pairs) if pair == (None, None)}
-    if dna is None and profile.unknown_share is not None:
-        unseen |= {one for one in species if profile.dna_bound([one]) is None}
-    return Bounds(share, limit, dna, bounded + near, sorted(unseen))
+    unseen = [one for one in sorted(species) if _is_unseen(one, profile)] if None in (dna, limit) else []
+    if not unseen and (share, limit) == (None, None):
+        unseen = sorted(species)
+    return Bounds(share, limit, dna, bounded + near, unseen)
 
 
-def _own_limits(species: int, row: Finding | None, profile: Profile) -> tuple[float | None, float | None]:
-    if species in profile.limits:
-        bound, limit = profile.limits[species]
-        return bound, limit
-    if row and row.status in ("not_excluded", "ambiguous"):  # the sample's limit does not hold beside a sister
-        return row.genome_share_high, row.detection_limit
-    return row.genome_share_high if row else None, profile.detection_limit
+def _may_lie_within(relative: Finding, clades: list[int], profile: Profile, taxa: Taxa) -> bool:
+    if relative.could_be_in:
+        return any(taxa.is_within(taxid, clades) for taxid in relative.could_be_in)
+    if profile.library == "amplicon" and not relative.members:  # within a family, it would be like a reference
+        return any(not taxa.taxonomy.at_rank(clade, "family") for clade in clades)
+    return taxa.is_within(relative.taxid, clades) or taxa.may_be(relative, clades)
+
+
+def _is_unseen(species: int, profile: Profile) -> bool:
+    has_dna_bounds = profile.unknown_share is not None
+    return profile.limits_of([species]) == (None, None) or (has_dna_bounds and profile.dna_bound([species]) is None)
