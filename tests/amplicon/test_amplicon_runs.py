@@ -37,7 +37,7 @@ def test_a_plate_with_a_blank_and_a_declaration(mitogenomes, rng, tmp_path):
     assert outcomes == expected
     variant = rows_of(results / "samples/burger/variants.tsv")[1]
     assert (variant["sequence"], variant["reads"], variant["fate"]) == (insert("Equus caballus"), "200", "assigned")
-    assert variant["reference"].startswith("NC_001640")
+    assert variant["reference"] == "simulated_horse"
     page = (results / "samples/burger/report.html").read_text()
     assert "shares of reads" in page.lower() and variant["sequence"] in page
 
