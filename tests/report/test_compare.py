@@ -105,7 +105,7 @@ def test_controls_and_blanks_are_plotted_by_date_whatever_their_names(project, t
     assert dots[1].startswith("pc &lt;late&gt;, 2026-05-12")
     assert "water, 2026-05-05: not found" in dots
     assert any(re.fullmatch(r"water, 2026-05-12: [\d,]+", dot) for dot in dots)
-    assert all(differences.startswith("reads; ") for (differences,) in changes_of(tmp_path / "out", "differences"))
+    assert set(changes_of(tmp_path / "out", "differences")) == {("reads; sample sheet; declared table",)}
 
 
 def test_the_results_of_every_release_compare(tmp_path):
