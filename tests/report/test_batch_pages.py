@@ -6,6 +6,7 @@ from metashard.report.validation import draw_validation
 from metashard.sheets.declared import Declared
 from page_text import data_of, text_of
 from simulate.reports import (
+    BOS,
     CATTLE,
     CHICKEN,
     DUCK,
@@ -14,6 +15,7 @@ from simulate.reports import (
     HORSE,
     PIG,
     PLAIN,
+    YAK,
     finding,
     judge,
     large_run,
@@ -104,3 +106,11 @@ def test_a_failed_control_voids_the_validation_and_an_unread_blank_is_not_called
     results[-1] = made("pc", [finding(HORSE, share=1.0)], control=True, library="amplicon")
     of_other_assay = draw_validation(judge(results, declared | {"pc": [Declared("beef")]}), FACTS, PLAIN)
     assert text_of(of_other_assay, "verdict").startswith("15 of 15 calibrators passed.")
+
+
+def test_every_relative_is_counted_in_the_table_under_its_nearest_species():
+    relatives = [
+        finding(BOS, "relative", reads=reads, members=[near]) for reads, near in ((50, YAK), (7, CATTLE), (4, YAK))
+    ]
+    rows = data_of(overview([made("x", relatives)]))["rows"]
+    assert {row["name"]: row["cells"][0][-3] for row in rows} == {"Bos grunniens": 54, "Bos taurus": 7}

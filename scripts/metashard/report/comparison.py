@@ -116,7 +116,7 @@ def _series(title: str, readings: list[Reading]) -> Series:
 
 
 def _chart(name: str, readings: list[Reading], places: list[float]) -> Chart:
-    rows = [next((row for row in reading.found if _source_name(row) == name), {}) for reading in readings]
+    rows = [_row_of(name, reading) for reading in readings]
     has_shares = all(row["genome_share"] is not None for row in rows if row)
     as_text: Callable[[float], str]
     if readings[0].summary["role"] == "control" and has_shares:
@@ -136,6 +136,12 @@ def _chart(name: str, readings: list[Reading], places: list[float]) -> Chart:
             interval = (height(low or 0), height(high or 0)) if has_interval else None
             dots.append(Dot(place, height(value), interval, reading, as_text(value) if row else "not found"))
     return Chart(name, unit, as_text(top), dots)
+
+
+def _row_of(name: str, reading: Reading) -> dict[str, Any]:
+    """Empty if it was not found. Several relatives may have one name, and their reads add up."""
+    rows = [row for row in reading.found if _source_name(row) == name]
+    return rows[0] | {"reads": sum(row["reads"] for row in rows)} if rows else {}
 
 
 def _source_name(row: dict[str, Any]) -> str:

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from metashard.model.result import Finding, Profile, dna_share_of
@@ -16,18 +17,18 @@ from metashard.verdict.records import SampleVerdict
 from metashard.verdict.shares import measured_in
 from metashard.verdict.taxa import Taxa
 
+Key = tuple[int, str, bool]  # of a row: taxid, name, and whether it is a relative, which is not the taxon itself
+
 _STATUS_NUMBERS = {status: number for number, status in enumerate(STATUSES)}
 
 
 def matrix_data(finished: list[tuple[Profile, SampleVerdict]], failed: list[str], taxa: Taxa) -> dict[str, Any]:
     """Sparse: a row holds a cell only for the samples that have a finding of it."""
-    cells: dict[tuple[int, str, bool], list[list[Any]]] = defaultdict(list)
-    members: dict[tuple[int, str, bool], set[int]] = defaultdict(set)
+    cells: dict[Key, list[list[Any]]] = defaultdict(list)
+    members: dict[Key, set[int]] = defaultdict(set)
     for column, (profile, verdict) in enumerate(finished):
         marks = _marks(profile, verdict)
-        # The script keeps a sample's first cell of a row, so the stronger status leads.
-        for at, finding in sorted(enumerate(profile.findings), key=lambda pair: _STATUS_NUMBERS[pair[1].status]):
-            key = finding.taxid, finding.name, finding.status == "relative"  # a relative is not the taxon itself
+        for key, (at, finding) in _by_row(profile).items():
             cells[key].append([column, *_values(finding, profile), marks[at], _marker_unit(finding, profile)])
             if finding.status == "ambiguous":
                 members[key].update(finding.members)
@@ -43,6 +44,21 @@ def matrix_data(finished: list[tuple[Profile, SampleVerdict]], failed: list[str]
         "rows": rows,
         "fillers": sorted(set(map(fold, fillers))),
     }
+
+
+def _by_row(profile: Profile) -> dict[Key, tuple[int, Finding]]:
+    """With their indices. Of one taxon the strongest status counts, and relatives of one species add up."""
+    rows: dict[Key, tuple[int, Finding]] = {}
+    for at, finding in sorted(enumerate(profile.findings), key=lambda pair: _STATUS_NUMBERS[pair[1].status]):
+        key = finding.taxid, finding.name, finding.status == "relative"
+        if key not in rows:
+            rows[key] = at, finding
+        elif finding.status == "relative":
+            first, earlier = rows[key]
+            reads = earlier.reads + finding.reads
+            dna_share = dna_share_of(earlier, profile) + dna_share_of(finding, profile)
+            rows[key] = first, replace(earlier, reads=reads, read_share=reads / profile.reads, dna_share=dna_share)
+    return rows
 
 
 def _row(

@@ -1,9 +1,10 @@
 """What the pages and the console call a finding, and the total that its share is of."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from metashard.model.result import Finding, Profile
-from metashard.taxonomy.tree import Taxonomy
+from metashard.taxonomy.tree import ROOT, Taxonomy
 from metashard.verdict.ingredients import common_name
 from metashard.verdict.shares import measured_in
 
@@ -15,6 +16,14 @@ def share_unit(profile: Profile, markers: Sequence[str]) -> str:
     if len(profile.markers) < 2 or not markers:
         return measured_in(profile)
     return f"{' and '.join(markers)} reads"
+
+
+def after_nearest(relative: Finding, taxonomy: Taxonomy) -> Finding:
+    """A relative under the name of its nearest species, as in the matrices. A genus may have several."""
+    if not relative.members:
+        return replace(relative, name="no known taxon") if relative.taxid == ROOT else relative
+    nearest = taxonomy[relative.members[0]]
+    return replace(relative, name=nearest.name, rank=nearest.rank)
 
 
 def everyday_name(finding: Finding, taxonomy: Taxonomy) -> str:

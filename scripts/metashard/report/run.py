@@ -62,7 +62,7 @@ def draw_run(
 ) -> str:
     """The page links to samples/NAME/report.html and validation.html."""
     entries = [
-        Entry(sample, as_reported(batch.profiles[sample.name]), batch.samples[sample.name])
+        Entry(sample, as_reported(batch.profiles[sample.name], facts.taxonomy), batch.samples[sample.name])
         for sample in samples
         if sample.name in batch.profiles
     ]

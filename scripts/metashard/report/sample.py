@@ -44,7 +44,7 @@ def draw_sample(
     facts: RunFacts,
     letterhead: Letterhead,
 ) -> str:
-    profile = as_reported(profile)
+    profile = as_reported(profile, facts.taxonomy)
     undeclared, own, verdict = conflicting(verdict), verdict, verdict.reported
     notes = {note.finding: note for note in own.notes}
     wanted = {finding.genome for finding in profile.findings}

@@ -3,6 +3,8 @@
 from dataclasses import replace
 
 from metashard.model.result import Finding, Profile
+from metashard.report.naming import after_nearest
+from metashard.taxonomy.tree import Taxonomy
 from metashard.verdict.bounds import is_counted
 from metashard.verdict.records import Line, SampleVerdict
 
@@ -72,10 +74,12 @@ def conflicting(verdict: SampleVerdict) -> set[int]:
     return {at for line in verdict.having(*outcomes) if line.taxid in taxids for at in line.findings}
 
 
-def as_reported(profile: Profile) -> Profile:
+def as_reported(profile: Profile, taxonomy: Taxonomy) -> Profile:
     """A target inside an ambiguous finding has an `ambiguous` row without reads, which must not read as found."""
 
     def reported(finding: Finding) -> Finding:
+        if finding.status == "relative":
+            return after_nearest(finding, taxonomy)
         is_pointer = finding.status == "ambiguous" and not is_counted(finding)
         return replace(finding, status="not_excluded") if is_pointer else finding
 

@@ -1,7 +1,7 @@
 """What changed for each sample, from the last run that had its name to the next."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from metashard.report.comparison import Change, Reading, Step
@@ -99,7 +99,8 @@ def _share_changes(sample: str, taxid: int | None, name: str, old: Row, new: Row
 def _paired(old: list[Row], new: list[Row], column: str, of_relative: str) -> list[tuple[Row, Row]]:
     """The rows of each taxon, of which one may be empty. A relative, by its value in `column`, is not the taxon.
 
-    They pair by taxid, as a name may change. Where a taxid has several rows, as a genus may, the name decides.
+    They pair by taxid, as a name may change. Where a taxid has several rows, as a genus may, the name decides,
+    and then the order.
     """
 
     def taxon(row: Row) -> tuple[int | None, bool]:
@@ -108,7 +109,10 @@ def _paired(old: list[Row], new: list[Row], column: str, of_relative: str) -> li
     repeated = {key for rows in (old, new) for key, count in Counter(map(taxon, rows)).items() if count > 1}
 
     def keyed(rows: list[Row]) -> dict[object, Row]:
-        return {(taxon(row), row["name"] if taxon(row) in repeated else ""): row for row in rows if row["taxid"]}
+        groups = defaultdict(list)
+        for row in (row for row in rows if row["taxid"]):
+            groups[taxon(row), row["name"] if taxon(row) in repeated else ""].append(row)
+        return {(key, place): row for key, group in groups.items() for place, row in enumerate(group)}
 
     was, is_now = keyed(old), keyed(new)
     return [(was.get(key, {}), is_now.get(key, {})) for key in is_now | was]

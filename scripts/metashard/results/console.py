@@ -8,13 +8,13 @@ from pathlib import Path
 from metashard.errors import MetashardError
 from metashard.index.manifest import Manifest
 from metashard.model.result import Finding, Profile, dna_share_of
-from metashard.report.naming import everyday_name
+from metashard.report.naming import after_nearest, everyday_name
 from metashard.report.sentences import name_of
 from metashard.results import layout, manifest
 from metashard.results.database_record import stored_taxonomy
 from metashard.results.history import superseded_runs
 from metashard.results.reporting import stored_verdicts
-from metashard.taxonomy.tree import ROOT, Taxonomy
+from metashard.taxonomy.tree import Taxonomy
 from metashard.verdict.bounds import is_against_organelles, is_counted, relatives_of, unmatched_share, whole_of
 from metashard.verdict.records import PASSED, SKIPPED, Line, Note, SampleVerdict
 from metashard.verdict.shares import MASS, Share, measured_in
@@ -132,6 +132,8 @@ def _share_row(share: Share, text: str) -> str:
 
 
 def _describe_source(finding: Finding, note: Note, share: Share, taxonomy: Taxonomy | None) -> str:
+    if finding.status == "relative" and taxonomy:
+        finding = after_nearest(finding, taxonomy)
     remarks = [
         everyday_name(finding, taxonomy) if taxonomy else "",
         "ambiguous" if finding.status == "ambiguous" else "",
@@ -141,9 +143,7 @@ def _describe_source(finding: Finding, note: Note, share: Share, taxonomy: Taxon
         f"carry-over from {note.carry_over_from} could explain it" if note.carry_over_from else "",
         finding.blank_flag,
     ]
-    name = finding.name
-    if finding.status == "relative":
-        name = f"unknown: a relative of {'no known taxon' if finding.taxid == ROOT else name}"
+    name = f"unknown: a relative of {finding.name}" if finding.status == "relative" else finding.name
     return _share_row(share, f"{name} ({'; '.join(filter(None, remarks))})" if any(remarks) else name)
 
 

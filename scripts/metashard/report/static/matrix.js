@@ -239,7 +239,7 @@ function cellsOf(row, statuses) {
   const cells = new Map();
   for (const [column, status, genomeShare, dnaShare, readShare, massShare, genomeBound, dnaBound, reads, marks, unit] of row.cells) {
     const bounds = { genomeShare: genomeBound, dnaShare: dnaBound };
-    if (!cells.has(column)) cells.set(column, { status: statuses[status], genomeShare, dnaShare, readShare, massShare, bounds, reads, marks, unit });
+    cells.set(column, { status: statuses[status], genomeShare, dnaShare, readShare, massShare, bounds, reads, marks, unit });
   }
   return cells;
 }

@@ -30,9 +30,9 @@ class TaxonSearch {
   }
 }
 
-function taxonName({ name, common, rank, relative, taxid }) {
+function taxonName({ name, common, rank, relative }) {
   const italic = ["species", "genus", "subgenus"].includes(rank);
-  const parts = [relative ? "Relative of " : "", element(italic ? "i" : "span", {}, relative && taxid === 1 ? "no known taxon" : name)];
+  const parts = [relative ? "Relative of " : "", element(italic ? "i" : "span", {}, name)];
   return common ? [...parts, element("span", { className: "common" }, ` (${common})`)] : parts;
 }
 
