@@ -131,3 +131,19 @@ def test_species_without_a_read_share_one_bound(rng, tmp_path):
     genus, species = row_of(result, "Sus"), row_of(result, "Sus s0")
     assert genus.genome_share_high == species.genome_share_high < 0.005
     assert genus.dna_share_high == result.dna_bound([OpenDatabase(database).taxonomy.find("Sus s1")])
+
+
+def test_a_farm_animal_keeps_its_name_among_wild_cousins(rng, tmp_path):
+    shared = random_dna(rng, 80)
+    own, goose = substituted(shared, 10, 40), random_dna(rng, 80)
+    records = {PIG: [shared, own], "Sus barbatus": [shared], "Sus cebifrons": [substituted(shared, 20, 30)]}
+    database = markers(tmp_path, records | {f"Anser {name}": [goose] for name in ("anser", "cygnoides", "indicus")})
+    cousin = OpenDatabase(database).taxonomy.find("Sus barbatus")
+
+    for variant in (shared, substituted(shared, 70)):
+        (row,) = profile(database, amplicons(rng, {variant: 500}), targets=[PIG]).findings
+        assert (row.name, row.rank, row.status, row.could_be_relative) == (PIG, "species", "ambiguous", False)
+        assert cousin in row.members and "Sus barbatus" in row.reason
+    both = profile(database, amplicons(rng, {shared: 500, own: 500}))
+    assert called(both) == {PIG: "present"} and both.findings[0].dna_share_low < 0.5 < both.dna_bound([cousin])
+    assert called(profile(database, amplicons(rng, {goose: 100}))) == {"Anser anser or Anser cygnoides": "ambiguous"}

@@ -69,9 +69,9 @@ def _rows(
     for variant in (variant for variant in variants if variant.fate == "by_product"):
         copies[variant.origin].append(variant)
     for group in groups:
-        row = rows[group] = _measured_row(group, _kind(group, settings.min_fragments), database)
+        row = rows[group] = _measured_row(group, _kind(group), database)
         if group.role == "member":
-            row.could_be_relative |= group.may_hold_a_relative(settings.min_fragments)
+            row.could_be_relative |= group.may_hold_a_relative
             own_copies = [copy for variant in group.variants for copy in copies[variant]]
             row.reason = reasons.for_member(group, row, own_copies, database)
             if settings.method == "hits" and settings.abundance_rank != "species":
@@ -86,12 +86,12 @@ def _rows(
     return rows
 
 
-def _kind(group: Group, min_reads: int) -> Kind:
+def _kind(group: Group) -> Kind:
     if group.role == "relative":
         return "relative"
     if group.role == "chimera":
         return "rejected"
-    return "member" if group.is_sure(min_reads) else "border"
+    return "member" if group.is_sure else "border"
 
 
 def _measured_row(group: Group, kind: Kind, database: OpenDatabase) -> Finding:

@@ -21,6 +21,7 @@ class Group:
     role: str  # member, relative, host, chimera
     taxid: int
     variants: list[Variant]
+    min_reads: int  # that a finding needs
 
     @cached_property
     def reads(self) -> int:
@@ -28,7 +29,10 @@ class Group:
 
     @cached_property
     def species(self) -> list[int]:
-        """The taxids that fit as well as any, the nearest first."""
+        """The taxids that fit as well as any, the nearest first. Variants of one species alone settle it."""
+        own = [variant for variant in self.variants if variant.species == (self.taxid,) and variant.is_sure]
+        if self.role == "member" and suffice(own, self.min_reads):
+            return [self.taxid]
         return list(dict.fromkeys(taxid for variant in self.variants for taxid in variant.species))
 
     @cached_property
@@ -44,12 +48,14 @@ class Group:
         """Those that may be of a species that the database lacks."""
         return [variant for variant in self.variants if not variant.is_sure]
 
-    def is_sure(self, min_reads: int) -> bool:
+    @property
+    def is_sure(self) -> bool:
         """Whether its species is there, whatever the doubtful variants are."""
-        return suffice([variant for variant in self.variants if variant.is_sure], min_reads)
+        return suffice([variant for variant in self.variants if variant.is_sure], self.min_reads)
 
-    def may_hold_a_relative(self, min_reads: int) -> bool:
-        return suffice(self.doubtful, min_reads) and reads_of(self.doubtful) >= BY_PRODUCT_SHARE * self.reads
+    @property
+    def may_hold_a_relative(self) -> bool:
+        return suffice(self.doubtful, self.min_reads) and reads_of(self.doubtful) >= BY_PRODUCT_SHARE * self.reads
 
 
 def reads_by_marker(variants: list[Variant]) -> Counter[str]:
@@ -78,7 +84,7 @@ def gather(variants: list[Variant], reactions: list[Reaction], taxonomy: Taxonom
     for (role, taxid), own in sorted(by_row.items()):
         is_divided = role == "relative" or (role, rank) == ("member", "species")
         for part in _with_species_in_common(own) if is_divided else [own]:
-            group = Group(role, taxid, part)
+            group = Group(role, taxid, part, settings.min_fragments)
             is_rare = all(reads < MIN_RELATIVE_SHARE * usable[name] for name, reads in group.by_marker.items())
             if role == "host" or (suffice(part, settings.min_fragments) and not (role == "relative" and is_rare)):
                 groups.append(group)

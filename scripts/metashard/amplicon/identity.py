@@ -14,6 +14,7 @@ from metashard.amplicon.parameters import (
 )
 from metashard.amplicon.search import Match
 from metashard.index.database import OpenDatabase
+from metashard.model.farmed import farmed, naming_taxon
 from metashard.settings import Settings
 from metashard.taxonomy.tree import ROOT, Taxonomy
 
@@ -68,28 +69,35 @@ class Identifier:
         members, taxid = self._named(tuple(match.species for match in near))
         lowest_rank = "species"
         if not may_be_member:
-            taxid = at_least(self._taxonomy, taxid, _rank_at(1 - best.identity, limits))
+            taxid = at_least(
+                self._taxonomy, self._taxonomy.common_ancestor(members), _rank_at(1 - best.identity, limits)
+            )
             lowest_rank = _rank_at((1 - best.identity) / 2, limits)
-        is_sure = is_member and (not best.sure_differences or self._stands_apart(best, matches[len(near) :]))
+        is_sure = is_member and (not best.sure_differences or self._stands_apart(best, members, matches[len(near) :]))
         return Call(taxid, members, stated(best) or species_limit, is_prokaryote, lowest_rank, is_member, is_sure)
 
-    def _stands_apart(self, best: Match, others: list[Match]) -> bool:
-        """Whether the database shows that the species' neighbours are much farther away than this variant is."""
+    def _stands_apart(self, best: Match, members: tuple[int, ...], others: list[Match]) -> bool:
+        """Whether the database holds the species' neighbours, and they are much farther away than this variant is.
+
+        A farm animal has many breeds, and is far likelier than a wild cousin that nobody has sequenced.
+        """
         genus = self._taxonomy.at_rank(self._database.species[best.species], "genus")
-        is_nearest = bool(others) and others[0].sure_differences >= NEIGHBOUR_FACTOR * best.sure_differences
-        return is_nearest and genus is not None and self._species_of_genus[genus] > 1
+        if not others or genus is None or self._species_of_genus[genus] < 2:
+            return False
+        is_apart = others[0].sure_differences >= NEIGHBOUR_FACTOR * best.sure_differences
+        return is_apart or bool(farmed(members, self._taxonomy))
 
     @cached_property
     def _species_of_genus(self) -> Counter[int | None]:
         return Counter(self._taxonomy.at_rank(taxid, "genus") for taxid in self._database.species)
 
     def _named_species(self, species: tuple[int, ...]) -> tuple[tuple[int, ...], int]:
-        """Their taxids, and the common ancestor. A record that names only a genus adds nothing to a species."""
+        """Their taxids, and the taxon of their row. A record that names only a genus adds nothing to a species."""
         taxids = [self._database.species[at] for at in species]
         taxids += [other for taxid in taxids for other in self._database.lookalikes.get(taxid, ())]
         above = {ancestor for taxid in taxids for ancestor in self._taxonomy.lineage(taxid)[:-1]}
         members = tuple(taxid for taxid in dict.fromkeys(taxids) if taxid not in above)
-        return members, self._taxonomy.common_ancestor(members)
+        return members, naming_taxon(members, self._taxonomy)
 
 
 def _rank_at(distance: float, limits: list[float]) -> str:

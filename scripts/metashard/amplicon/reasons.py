@@ -19,6 +19,8 @@ def for_member(group: Group, row: Finding, copies: list[Variant], database: Open
     sentences, names = [f"{_reads_in(group.variants)}."], _names(group.species, database.taxonomy)
     if len(group.species) > 1:
         sentences.append(f"The marker does not tell which of these it is: {names}.")
+        if group.taxid in group.species:
+            sentences.append("The row is named after the farm animal among them.")
     elif group.species != [group.taxid]:
         sentences.append(f"The nearest reference is of {names}.")
     nearest = min(group.variants, key=lambda variant: (variant.is_lonely, variant.matches[0].sure_differences))

@@ -55,7 +55,9 @@ def _least_reads(group: Group, row: Finding) -> float:
     """Without those that may be a sister's."""
     if group.role == "relative":
         return group.reads
-    variants = [variant for variant in group.variants if variant.is_sure or row.status != "present"]
+    variants = group.variants
+    if row.status == "present":
+        variants = [variant for variant in variants if variant.is_sure and len(variant.species) == 1]
     sisters = ([reads for taxid, reads in one.hidden.items() if taxid not in group.species] for one in variants)
     return max(reads_of(variants) - sum(max(reads, default=0) for reads in sisters), 0)
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 from metashard.index.database import OpenDatabase
+from metashard.model.farmed import farmed, naming_taxon
 from metashard.model.result import COUNTED, Finding, Profile, group_name, in_table_order
 from metashard.model.targets import is_host, is_shared, shared_clade, species_below, target_taxa
 from metashard.settings import Settings
@@ -22,16 +23,17 @@ class Bound(NamedTuple):
 
 
 def new_row(taxonomy: Taxonomy, kind: Kind, species: list[int], reads: int, taxid: int | None = None) -> Finding:
-    """`species` fit the reads equally well, the nearest first. The row is their common ancestor, or else `taxid`."""
-    taxid = taxid or taxonomy.common_ancestor(species)
+    """`species` fit the reads equally well, the nearest first. `taxid` replaces the taxon that they give."""
+    taxid = taxid or naming_taxon(species, taxonomy)
     row = Finding(taxid, taxonomy[taxid].name, taxonomy[taxid].rank, kind, reads, read_share=0.0, members=species)
     if kind in ("member", "border"):
         is_one_species = species == [taxid] and taxonomy.at_rank(taxid, "species") is not None
         row.status = "present" if kind == "member" and is_one_species else "ambiguous"
         row.could_be_relative = kind == "border"
-        if len(species) > 1:
+        if len(species) > 1 and taxid not in species:
+            named = farmed(species, taxonomy)
             # The species that people know have the oldest taxids, so they come first.
-            row.name = group_name([taxonomy[one].name for one in sorted(species)])
+            row.name = group_name([taxonomy[one].name for one in sorted(named if len(named) > 1 else species)])
     return row
 
 
