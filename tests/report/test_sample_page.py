@@ -326,6 +326,7 @@ def test_with_two_markers_each_share_names_its_marker():
     ("row", "expected"),
     [
         (finding(BOS, "ambiguous", 1.0, members=[CATTLE, ZEBU]), "Bos (cattle or zebu)"),
+        (finding(CATTLE, "ambiguous", 1.0, members=[CATTLE, BANTENG]), "Bos taurus (cattle)"),
         (finding(HORSE, "ambiguous", 1.0, members=[HORSE], could_be_relative=True), "(horse, or a close relative)"),
     ],
 )

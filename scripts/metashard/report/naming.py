@@ -41,6 +41,8 @@ def everyday_name(finding: Finding, taxonomy: Taxonomy) -> str:
 def name_of_group(name: str, members: Sequence[int], taxonomy: Taxonomy) -> str:
     """By the species that a shopper knows. Empty if it has none, as a group of bacteria."""
     species = [taxonomy[taxid].name for taxid in members]
+    if name in species:  # a farm animal among its wild cousins keeps its plain name
+        return common_name(name)
     names = list(dict.fromkeys(filter(None, map(common_name, species))))
     if len(names) > NAMED_MEMBERS or (names and not all(map(common_name, species))):
         names = [*names[:NAMED_MEMBERS], "a relative"]
