@@ -49,7 +49,7 @@ reporting_threshold: 0.001 # a finding below this share is a trace
 max_unknown: 0.1 # with more unknown DNA than this share, the verdict stays open
 share_tolerance: 5 # without a calibration: the factor by which the odds of a declared share may be off
 ingredients: null # a table of further ingredient words
-tolerated: [] # taxa that no verdict objects to, such as human
+tolerated: [Homo sapiens] # taxa that no verdict objects to; [] objects to human DNA too
 recovery_range: [0.7, 1.3] # found over known share, that a calibrator must keep to
 calibration: null # calibration.tsv of an earlier run
 lab_name: null

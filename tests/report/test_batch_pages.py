@@ -45,7 +45,7 @@ def test_the_run_page_marks_a_sample_that_is_not_valid_everywhere_and_cuts_no_li
     results = large_run(30, 2)
     for result in results:
         result.profile.detection_limit, result.profile.warnings = 0.5, ["few reads"]
-    page = overview(results)
+    page = overview(results, targets=["Equus caballus"])
     assert f"Not valid: {', '.join(result.sample.name for result in results)}." in text_of(page, "verdict")
     assert text_of(page, "composition").count("Not valid") == text_of(page, "warnings").count("Not valid") == 30
     assert not any(sample["valid"] for sample in data_of(page)["samples"])

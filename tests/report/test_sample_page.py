@@ -112,7 +112,7 @@ def test_a_replicates_page_has_the_verdict_of_its_item():
     results = [weighed(name, {CATTLE: 97, HORSE: horse}, replicate_of="kebab") for name, horse in (("a", 3), ("b", 0))]
     page = results[0].page_in(judge(results, {"kebab": [Declared("beef")]}))
     assert "could not be confirmed. This is the verdict of kebab" in text_of(page, "verdict")
-    assert "Found in 1 of 2 replicates. The share is the mean of 2.4 %, 0 %" in text_of(page, "declared")
+    assert "replicates give different results. The share is the mean of 2.4 %, 0 %" in text_of(page, "declared")
     assert "Undeclared" not in page
 
 
@@ -173,7 +173,7 @@ def test_a_sample_without_reads_contradicts_no_declaration():
     ("text", "expected"),
     [
         (wording.percent(0), "0 %"),
-        (wording.percent(2.04e-7), "0.000020 %"),
+        (wording.percent(2.04e-7), "< 0.0001 %"),
         (wording.percent(0.9998), "> 99.9 %"),
         (wording.upper_bound(0.00011001), "0.012 %"),
         (wording.interval(0.34999, 0.35001), "34.9\N{EN DASH}35.1 %"),

@@ -51,12 +51,12 @@ def objections(verdict):
         ({ZEBU: 1}, "beef", {}),
         ({CATTLE: 0.9, WHEAT: 0.1}, "beef, breadcrumbs", {}),
         ({CATTLE: 0.9, WHEAT: 0.1}, "beef, spices", {"Other species": "differs"}),
-        ({CATTLE: 1}, "beef 60 %, wheat 40 %", {"Ingredients": "differs"}),
+        ({CATTLE: 1}, "beef 60 %, wheat 40 %", {}),  # only the main ingredients must be found
         ({CATTLE: 1}, "beef, pork", {"Ingredients": "differs"}),
         ({CATTLE: 1}, "beef, venison", {"Ingredients": "open"}),
         ({CATTLE: 1}, "beef, duck", {"Ingredients": "open"}),  # the database lacks the Muscovy duck
         ({CATTLE: 1}, "beef, salmon-free", {"Free of": "open"}),
-        ({CATTLE: 1}, "beef, milk-free", {"Free of": "open"}),
+        ({CATTLE: 1}, "beef, milk-free", {}),
         ({PIG: 1}, "pork, milk-free", {}),
         ({CATTLE: 1}, "beef, sugar-free, no pork", {}),
         ({CATTLE: 0.7, HORSE: 0.3}, "beef, E250, dextrose, gelatine, pepper", {"Other species": "differs"}),
@@ -69,7 +69,7 @@ def objections(verdict):
         ({SHEEP: 1}, "ewe's milk, walnuts, salt", {}),
         ({CATTLE: 1}, "ewe's milk, salt", {"Ingredients": "differs", "Other species": "differs"}),
         ({SHEEP: 0.5, CATTLE: 0.5}, "ewe's milk, calf rennet", {"Ingredients": "open"}),
-        ({WHEAT: 0.7, CHICKEN: 0.3}, "wheat, egg", {}),
+        ({WHEAT: 0.95, CHICKEN: 0.05}, "wheat, egg", {}),
         ({CATTLE: 1}, "beef or pork", {}),
         ({PIG: 1}, "beef and/or pork", {}),
         ({CATTLE: 1}, "pork or lamb", {"Ingredients": "differs", "Other species": "differs"}),
@@ -79,15 +79,29 @@ def objections(verdict):
         ({EQUUS: 1}, "Equus spp.", {}),
         ({CATTLE: 1}, "no pork", {}),
         ({CATTLE: 0.9, PIG: 0.1}, "no pork", {"Free of": "differs"}),
-        ({CATTLE: 0.5, HORSE: 0.5}, "beef, animal fat", {"Ingredients": "open", "Other species": "open"}),
+        ({CATTLE: 0.5, HORSE: 0.5}, "beef, animal fat", {"Other species": "differs"}),
         ({SHEEP: 1}, "sheep cheese (pasteurised milk, salt). Contains milk", {}),
-        ({SHEEP: 0.96, CATTLE: 0.04}, "ewe's milk, salt. Contains milk", {"Ingredients": "open"}),
+        ({SHEEP: 0.96, CATTLE: 0.04}, "ewe's milk, salt. Contains milk", {"Other species": "differs"}),
         ({SHEEP: 0.5, CATTLE: 0.5}, "ewe's milk, cow's milk. Contains milk", {}),
         ({CATTLE: 0.4, WHEAT: 0.6}, "beef 98 %, wheat", {"Ingredients": "open"}),
         ({CATTLE: 0.4, WHEAT: 0.6}, "beef, wheat 1 %", {"Ingredients": "open"}),
         ({CATTLE: 0.7, WHEAT: 0.3}, "beef 85 %, wheat", {}),
         ({CATTLE: 0.995, PIG: 0.005}, "beef. May contain mustard, pork-free", {"Free of": "differs"}),
         ({CATTLE: 1}, "water", {"Other species": "differs"}),
+        ({PIG: 1}, "No preservatives, beef, salt", {"Ingredients": "differs", "Other species": "differs"}),
+        ({CATTLE: 1}, "Feta Cheese (MILK)", {"Other species": "differs", "Ingredients": "open"}),  # no goat here
+        ({PIG: 0.8, CATTLE: 0.2}, "Pork, water, rind, salt", {"Other species": "differs"}),
+        ({CATTLE: 1}, "Beef (86%), Water, Gram Flour, Armagnac", {}),
+        ({CATTLE: 0.8, HORSE: 0.2}, "Beef (86%), Water, Gram Flour, Armagnac", {"Other species": "differs"}),
+        ({CATTLE: 1}, "Nyalafleisch 80 %, Rindertalg, Salz", {"Ingredients": "open"}),
+        ({HORSE: 0.8, PIG: 0.2}, "Cavallo, pork", {"Ingredients": "open", "Other species": "open"}),
+        ({CATTLE: 0.8, PIG: 0.2}, "Beef, prok, salt", {"Other species": "open"}),
+        ({CATTLE: 0.8, HORSE: 0.2}, "Beef, prok, salt", {"Other species": "differs"}),
+        ({CATTLE: 1}, "Beef, duck fat, salt, Worcester sauce (anchovies)", {}),
+        ({CATTLE: 0.7, PIG: 0.3}, "flour, mozzarella 18 %, ham 7 %", {}),
+        ({CATTLE: 0.98, PIG: 0.02}, "flour, mozzarella 18 %, ham 7 %", {"Ingredients": "open"}),
+        ({PIG: 1}, "Jambon de porc sans couenne, sel", {}),
+        ({CATTLE: 0.95, PIG: 0.05}, "beef, salami. No pork", {"Free of": "differs"}),
     ],
 )
 def test_ingredients_against_findings(shares, label, expected):
@@ -102,10 +116,14 @@ def test_ingredients_against_findings(shares, label, expected):
         (0.99, "beef 90 %, pork 10 %", True),
         (0.02, "beef 90 %, pork", True),
         (0.99, "beef 90 %, pork, water, salt", False),
-        (0.02, "pork 10 %, beef, salt, pepper", True),
         (0.5, "beef 100 %, pork", True),
         (0.9, "beef 45 %, pork 5 %, water 50 %", False),
-        (0.5, "beef 5 %, pork", True),
+        (0.03, "Kalbfleisch, Schweinefleisch, Salz", True),
+        (0.47, "Kalbfleisch, Schweinefleisch, Salz", False),
+        (0.99, "Kalbfleisch, Schweinefleisch, Salz", False),
+        (0.3, "Brot, Döner (Rindfleisch 70 %, Schweinefleisch 10 %, Wasser)", True),
+        (0.8, "Brot, Döner (Rindfleisch 70 %, Schweinefleisch 10 %, Wasser)", False),
+        (0.03, "sauce, meatballs 30 % (beef, salt), ham", True),
         (0.5, "beef 5 %, pork, water 90 %", False),
     ],
 )
@@ -138,7 +156,7 @@ def test_against_organelles_only_relatives_are_unknown():
 def test_a_finding_may_be_its_declared_sister_that_could_not_be_seen():
     horse, unseen = holding({HORSE: 1.0}), {"own_bounds": {DONKEY: None}}
     assert (judged(horse, "donkey").verdict, judged(horse, "donkey", unseen).verdict) == ("differs", "open")
-    assert "It may be the declared Equus asinus" in judged(horse, "donkey", unseen).lines[1].reason
+    assert "the label means it by “Equus asinus”" in judged(horse, "donkey", unseen).lines[1].reason
     assert judged(holding({PIG: 1.0}), "donkey", unseen).verdict == "differs"
 
 
@@ -152,7 +170,7 @@ def test_a_wide_clade_is_not_absent_beside_dna_that_is_like_no_reference():
 
 
 def test_a_target_that_was_found_is_called_found_also_in_doubt():
-    checks = judged(holding({CATTLE: 0.8, HORSE: 0.2}), "beef, xyzzy", targets=["Equus caballus"]).checks
+    checks = judged(holding({CATTLE: 0.8, HORSE: 0.2}), "beef, hrose", targets=["Equus caballus"]).checks
     assert [check.sentence for check in checks if check.name == "Targets"] == [
         "Found, but in doubt: horse (Equus caballus) at 20.0 % of genome copies."
     ]
@@ -199,8 +217,8 @@ def test_a_lab_may_tolerate_a_taxon():
         verdict = judged(holding({CATTLE: 1 - share, HUMAN: share}), label, **settings)
         return verdict.lines[-1].outcome, verdict.verdict
 
-    assert of(0.05) == ("undeclared", "differs")
-    assert of(0.05, tolerated=["9606"]) == ("tolerated", "agrees")
+    assert of(0.05, tolerated=[]) == ("undeclared", "differs")
+    assert of(0.05) == ("tolerated", "agrees")
     assert of(0.9, tolerated=["9606"]) == ("inconclusive", "open")
     assert of(0.05, "beef, no human", tolerated=["9606"]) == ("found_but_declared_absent", "differs")
 
@@ -242,8 +260,8 @@ def test_a_blank_is_clean_only_without_relatives_and_untolerated_species():
         return judge([made("water", findings, blank=True)], **settings).samples["water"].valid
 
     human = holding({HUMAN: 1.0})
-    assert (is_clean([finding(HORSE, "relative")]), is_clean(human)) == (False, False)
-    assert is_clean(human, tolerated=["9606"])
+    assert (is_clean([finding(HORSE, "relative")]), is_clean(human, tolerated=[])) == (False, False)
+    assert is_clean(human)
 
 
 def test_replicates_of_a_control_pass_together():

@@ -90,12 +90,13 @@ def test_only_a_counted_finding_is_found_or_undeclared():
         (
             BEEF,
             {"assigned": 28, "detection_limit": 0.57},
-            "with 28 of 500,000 assigned, the detection limit is 57.0 % of genome copies, above",
+            "Too few reads: 500,000, of which 28 are of a known species. About 29,000,000 are needed.",
         ),
         ([], {"assigned": 0, "detection_limit": None}, "No species of the database was found in its 500,000 reads"),
         ([], {"reads": 0, "assigned": 0}, "The sample has no reads"),
-        ([finding(HORSE, "relative")], {}, "No species of the database was found"),
-        (BEEF, {"detection_limit": None}, "no detection limit"),
+        (BEEF, {"reads": 30, "assigned": 30, "detection_limit": 0.53}, "Too few reads: 30. About 1,600 are needed."),
+        ([finding(HORSE, "relative")], {"detection_limit": None}, "No species of the database was found"),
+        (BEEF, {"detection_limit": None}, "No detection limit"),
     ],
 )
 def test_a_sample_that_is_not_valid_clears_nothing(findings, profile, problem):
@@ -235,7 +236,7 @@ def test_a_name_that_resolves_to_nothing_accuses_nobody():
         ("Bos taurus", "inconclusive"),
     ]
     assert verdict.verdict == "open"
-    assert outcomes(BEEF, [Declared("beeff", 0.01)])["Bos taurus"] == "undeclared"
+    assert outcomes(BEEF, [Declared("nyala", 0.01)])["Bos taurus"] == "undeclared"
     assert outcomes(BEEF, [Declared("water"), Declared("porkk", 0)])["Bos taurus"] == "undeclared"
 
 

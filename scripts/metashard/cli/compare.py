@@ -11,11 +11,11 @@ from metashard.api.results import load_results
 from metashard.errors import MetashardError
 from metashard.files import file_digest, write_json, write_text
 from metashard.report.comparison import Step, draw_comparison
+from metashard.report.numbers import plural
 from metashard.results import layout, manifest
 from metashard.results.changes import CHANGE_COLUMNS, change_rows, readings_of, steps_of
 from metashard.results.history import Row, Run, folders_in_order, superseded_runs
 from metashard.tables.text import write_table
-from metashard.verdict.wording import plural
 
 CHANGES = "changes.tsv"
 _OUTPUTS = (CHANGES, layout.PAGE)

@@ -15,7 +15,9 @@ from markupsafe import Markup
 
 from metashard.model.result import Finding
 from metashard.report import RunFacts, wording
+from metashard.report.marked_label import marked_label
 from metashard.report.naming import everyday_name, share_unit
+from metashard.report.numbers import plural
 from metashard.report.statuses import (
     NOT_VALID,
     OUTCOMES,
@@ -29,7 +31,6 @@ from metashard.report.statuses import (
 )
 from metashard.verdict.ingredients import common_name
 from metashard.verdict.records import Criteria
-from metashard.verdict.wording import plural
 from metashard.version import __version__
 
 _FOLDER = Path(__file__).parent
@@ -119,6 +120,7 @@ def _environment() -> Environment:
         css_string=_css_string,
         everyday_name=_everyday_name,
         figure=wording.figure,
+        marked_label=marked_label,
         outcome_label=outcome_label,
         page_of=page_of,
         percent=wording.percent,

@@ -88,7 +88,6 @@ def draw_sample(
         firm=verdict.valid or verdict.role == "calibrator",
         # A trace, or what a blank could explain, must not read as an ingredient.
         ingredients=[finding for finding in largest if finding not in doubtful],
-        members=lambda finding: "",
         composition=parts_of(profile, {row.taxid: at for at, row in enumerate(largest[:FIRST_VIEW_TAXA])}),
         whole=whole_of(profile),
         is_organelles=is_against_organelles(profile),

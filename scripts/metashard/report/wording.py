@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable
 
 from metashard.entries import Lane
-from metashard.verdict import wording as plain
-from metashard.verdict.wording import points
+from metashard.report import numbers as plain
+from metashard.report.numbers import points
 
 UNDEFINED = "\N{EN DASH}"
 _SPACE = "\N{NO-BREAK SPACE}"

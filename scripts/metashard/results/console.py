@@ -9,6 +9,7 @@ from metashard.errors import MetashardError
 from metashard.index.manifest import Manifest
 from metashard.model.result import Finding, Profile, dna_share_of
 from metashard.report.naming import after_nearest, everyday_name
+from metashard.report.numbers import listed, percent, plural, points, upper_bound
 from metashard.report.sentences import name_of
 from metashard.results import layout, manifest
 from metashard.results.database_record import stored_taxonomy
@@ -18,7 +19,6 @@ from metashard.taxonomy.tree import Taxonomy
 from metashard.verdict.bounds import is_against_organelles, is_counted, relatives_of, unmatched_share, whole_of
 from metashard.verdict.records import PASSED, SKIPPED, Line, Note, SampleVerdict
 from metashard.verdict.shares import MASS, Share, measured_in
-from metashard.verdict.wording import listed, percent, plural, points, upper_bound
 
 _SHOWN = 15  # lines of one kind, or changed verdicts
 _NOT_BOUNDED = ("relative", "rejected")

@@ -10,12 +10,12 @@ from typing import Any
 
 from metashard.entries import Sample
 from metashard.errors import MetashardError, warn
+from metashard.report.numbers import listed
 from metashard.report.wording import setting
 from metashard.results import layout, manifest
 from metashard.results.database_record import reference_digests, stored_taxonomy
 from metashard.settings import PATH_KEYS, packaged
 from metashard.tables.text import plain
-from metashard.verdict.wording import listed
 
 Row = dict[str, Any]
 

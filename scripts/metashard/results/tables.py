@@ -8,7 +8,8 @@ from typing import Any
 from metashard.entries import Sample
 from metashard.model.result import Profile
 from metashard.verdict import calibration
-from metashard.verdict.records import INVALID, BatchVerdict, SampleVerdict
+from metashard.verdict.checks import reads_needed
+from metashard.verdict.records import INVALID, OPEN, BatchVerdict, SampleVerdict
 
 Rows = Iterable[dict[str, Any]]
 
@@ -67,6 +68,7 @@ SUMMARY_COLUMNS: dict[str, type] = {
     "unknown_share_low": float,
     "unknown_share_high": float,
     "verdict": str,
+    "reads_needed": int,
 }
 DECLARATION_COLUMNS: dict[str, type] = {
     "sample": str,
@@ -200,18 +202,25 @@ def _summary_rows(samples: list[Sample], failures: Mapping[str, str], batch: Bat
             "database_id": profile.database_id,
             "valid": _yes_or_no(verdict.valid) if verdict else None,
             "verdict": (verdict and verdict.reported.verdict) or None,
-            "message": " ".join(dict.fromkeys([*(verdict.problems if verdict else []), *profile.warnings])) or None,
+            "message": " ".join(dict.fromkeys([*(_objections(verdict) if verdict else []), *profile.warnings])) or None,
+            "reads_needed": reads_needed(profile, verdict.criteria) if verdict and verdict.role != "blank" else None,
         }
+
+
+def _objections(verdict: SampleVerdict) -> list[str]:
+    """Replicates that disagree have no verdict to show it, unless they have a label."""
+    checks = verdict.item.checks if verdict.item else []
+    return verdict.problems + [check.sentence for check in checks if (check.code, check.result) == ("replicates", OPEN)]
 
 
 def declaration_rows(batch: BatchVerdict) -> Iterator[dict[str, Any]]:
     sizes = Counter(verdict.item.sample for verdict in batch.samples.values() if verdict.item)
     for item, verdict in batch.items.items():
-        kind = verdict.role if verdict.role in ("calibrator", "control") else "label" * verdict.is_declared
+        kind = verdict.role if verdict.role in ("calibrator", "control") else "label" if verdict.is_declared else ""
         of_item = {"sample": item, "kind": kind, "verdict": verdict.verdict, "replicates": sizes.get(item)}
         sources = _carry_over(verdict)
         for line in verdict.lines:
-            source = next((sources[at] for at in line.findings if at in sources and line.outcome == "trace"), None)
+            source = next((sources[at] for at in line.findings if at in sources), None)
             more = {"target": _yes_or_no(line.target), "carry_over_from": source, "found_share_sd": line.spread}
             yield vars(line) | of_item | more
 

@@ -14,7 +14,8 @@ from metashard.tables.text import Row, Table, one_line, parse_number, read_table
 
 KINDS = ("label", "calibrator", "control")
 ROUNDING = 0.02  # rounded shares may miss 100 % by this much
-MAX_NAME_LENGTH = 2000  # a cell may hold the whole list of ingredients
+MAX_LABEL_LENGTH = 20_000  # a cell may hold the whole list of ingredients
+TEXT, TYPO = "text", "typo"  # kinds of entry that claim nothing: a label's whole text, and a word near an animal's
 
 _OPTIONAL = ("taxid", "name", "kind")
 _ALIASES = {"taxon_id": "taxid", "ncbi_taxid": "taxid"}
@@ -35,13 +36,17 @@ class Declared:
     calibrator: bool = False  # the share is known, not merely claimed
     name: str = ""  # as typed beside a taxid
     may_contain: bool = False
-    # These two are filled in once the database is known.
+    # The rest is filled in once the database is known. A label's text is then followed by an entry for each word.
     taxa: tuple[str, ...] = ()  # the taxids or scientific names that it may mean
     kind: str = ""  # of ingredient
+    span: tuple[int, int] | None = None  # of its words in the text
+    place: tuple[int, ...] = ()  # its row, its sentence, its place in that, and its place in each bracket
+    most: float = 1.0  # its share, or else what the label's numbers leave for it
+    is_optional: bool = False  # too little of it, or of its DNA, may be there to be found
 
     @property
     def claims_presence(self) -> bool:
-        return self.share != 0 and not self.may_contain
+        return self.share != 0 and not self.may_contain and self.kind not in (TEXT, TYPO)
 
 
 def read_declared(path: Path, samples: list[Sample]) -> dict[str, list[Declared]]:
@@ -79,8 +84,10 @@ def cell(row: Row, column: str) -> str:
 def taxon_of(table: Table, row: Row) -> str:
     """A row's taxid, or else its name."""
     text = one_line(cell(row, "taxid") or cell(row, "name"))
-    if not text or len(text) > MAX_NAME_LENGTH:
+    if not text:
         raise table.error(row, "no taxon; give a taxid, a scientific name or an ingredient")
+    if len(text) > MAX_LABEL_LENGTH:
+        raise table.error(row, f"the label has over {MAX_LABEL_LENGTH:,} characters; give only its ingredients")
     if _GROUPED_DIGITS.fullmatch(text):
         raise table.error(row, f"taxid is {text!r}; write it without separators")
     return whole_number(text)
@@ -108,7 +115,7 @@ def _rows_by_sample(table: Table, samples: list[Sample]) -> dict[str, list[Row]]
             others.setdefault(typed[:80], row.line)
     if others:
         listed = ", ".join(f"{name!r} (line {line})" for name, line in list(others.items())[:3])
-        more = f" and {len(others) - 3:,} more" * (len(others) > 3)
+        more = f" and {len(others) - 3:,} more" if len(others) > 3 else ""
         undeclared = [items[one.name] for one in samples if items[one.name] not in rows and not one.blank]
         hint = _misspelling(others, names) or (f"; {undeclared[0]!r} has no row" if undeclared else "")
         warn(f"{table.path}: not in the sample sheet, and left out: {listed}{more}{hint}")

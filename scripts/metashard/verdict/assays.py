@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 
 from metashard.amplicon.primers import PRESETS, load_primers
 from metashard.entries import Sample
 from metashard.model.result import Profile
+from metashard.verdict.stored import assay_in_version_1
 
 
 @dataclass(frozen=True)
@@ -49,13 +49,6 @@ def marker_assays(profile: Profile) -> dict[str, Assay]:
 
 def expected_names(samples: list[Sample], primers: str | None) -> set[str]:
     """All that a calibration may call the batch's assays, as far as the sheet and the setting `primers` tell."""
-    names = {typed_name(sample, primers) for sample in samples}
+    names = {assay_in_version_1(sample, primers) for sample in samples}
     typed = {sample.primers or primers for sample in samples if sample.library == "amplicon"}
     return names | {Assay("amplicon", frozenset(load_primers(text).sequences)).name for text in typed if text}
-
-
-def typed_name(sample: Sample, primers: str | None) -> str:
-    """The name of its assay in version 1 of calibration.tsv. `primers` is the setting."""
-    if sample.library != "amplicon":
-        return sample.library
-    return f"amplicon {Path(sample.primers or primers or '').name}".strip()

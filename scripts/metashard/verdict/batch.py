@@ -7,26 +7,37 @@ from dataclasses import replace
 
 from metashard.entries import Sample
 from metashard.model.result import Profile
-from metashard.sheets.declared import Declared, items_of
+from metashard.sheets.declared import TEXT, Declared, items_of
 from metashard.tables.text import plain
 from metashard.taxonomy.tree import Taxonomy
 from metashard.verdict import calibrators
 from metashard.verdict.absence import withhold_negatives
-from metashard.verdict.assays import Assay, assays_of, marker_assays, typed_name
+from metashard.verdict.assays import Assay, assays_of, marker_assays
 from metashard.verdict.bounds import is_counted
-from metashard.verdict.checks import Evidence, is_measurable, run_checks
+from metashard.verdict.checks import LABEL, Evidence, is_measurable, run, run_checks
 from metashard.verdict.comparison import Comparison
 from metashard.verdict.contamination import Sources, compare_with_blanks
 from metashard.verdict.ingredients import Ingredient
+from metashard.verdict.proportions import compare_amounts
 from metashard.verdict.questions import questions
-from metashard.verdict.records import INVALID, RESULTS, BatchVerdict, Check, Criteria, Factor, Note, SampleVerdict
-from metashard.verdict.replicates import merge_lines
+from metashard.verdict.records import (
+    INVALID,
+    OPEN,
+    PASSED,
+    RESULTS,
+    BatchVerdict,
+    Check,
+    Criteria,
+    Factor,
+    Note,
+    SampleVerdict,
+)
+from metashard.verdict.replicates import disputed, merge_lines
 from metashard.verdict.shares import Shares
+from metashard.verdict.stored import assay_in_version_1
 from metashard.verdict.taxa import Taxa
 from metashard.verdict.validation import Calibrator, validate
 
-FAILED_BLANK = "A blank of this run failed, so its reads are not shown."
-FAILED_FACTORS = "The shares of mass rest on factors from a batch that failed."
 STANDARDS = ("control", "calibrator")
 
 
@@ -68,11 +79,16 @@ class _Judge:
         self._items, self._assays = items_of(samples), assays_of(samples, profiles)
         self._declared = {name: declared.get(item, []) for name, item in self._items.items()}
         self._roles = {sample.name: _role(sample, self._declared[sample.name]) for sample in samples}
-        self._blanks = [profiles.get(name) for name in self._named("blank")]
-        self._sources = Sources(profiles.values())
+        self._sources = {
+            assay: Sources(profile for name, profile in profiles.items() if self._assays[name].overlaps(assay))
+            for assay in set(self._assays.values())
+        }
+        self._blanks = {
+            assay: [profiles.get(name) for name in self._named("blank") if self._assays[name].overlaps(assay)]
+            for assay in self._sources
+        }
         for name in profiles.keys() - self._named("blank"):
-            compare_with_blanks(profiles[name], list(filter(None, self._blanks)))
-            profiles[name].warnings += [FAILED_BLANK] * (None in self._blanks)
+            compare_with_blanks(profiles[name], list(filter(None, self._blanks[self._assays[name]])))
 
     def batch(self, given: list[Factor]) -> BatchVerdict:
         """Factors first, then the controls and calibrators, then the samples that depend on them, then the items."""
@@ -103,14 +119,15 @@ class _Judge:
             for factor in fit.factors
         ]
         verdicts |= judged(self._named("sample", "blank"), list(verdicts.values()))
-        shares = {name: self._add_mass(verdicts[name], factors, bool(given)) for name in self._profiles}
+        shares = {name: self._add_notes(verdicts[name], factors, bool(given)) for name in self._profiles}
         self._judge_items(verdicts, evidence)
 
         batch = BatchVerdict({name: verdicts[name] for name in self._samples}, factors, [], profiles=self._profiles)
         batch.is_fitted = bool(factors and not given)
         for assay in assays:
             measured = [Calibrator(self._profiles[name], verdicts[name].lines, shares[name]) for name in members[assay]]
-            blanks = [blank for blank in self._blanks if blank and self._assays[blank.sample].overlaps(assay)]
+            blanks = [self._profiles[name] for name in self._named("blank") if name in self._profiles]
+            blanks = [blank for blank in blanks if self._assays[blank.sample].overlaps(assay)]
             batch.validation += validate(measured, blanks, assay.name, self._taxa, self._criteria)
         return batch
 
@@ -130,43 +147,53 @@ class _Judge:
     def _factors_of(self, name: str, factors: list[Factor]) -> list[Factor]:
         """Factors of one assay say nothing of another: each primer pair has its own bias. The last of a taxon holds."""
         assays = self._assays[name], *marker_assays(self._profiles[name]).values()
-        names = "", typed_name(self._samples[name], self._criteria.primers), *(assay.name for assay in assays)
+        names = "", assay_in_version_1(self._samples[name], self._criteria.primers), *(assay.name for assay in assays)
         return [factor for wanted in map(plain, names) for factor in factors if plain(factor.assay) == wanted]
 
     def _evidence(self, name: str, factors: list[Factor]) -> Evidence:
         profile, role, taxa, criteria = self._profiles[name], self._roles[name], self._taxa, self._criteria
-        shares = Shares(profile, factors, taxa)
+        shares = Shares(profile, factors, taxa, criteria.reporting_threshold)
         declared, targets, lines = self._declared[name], self._targets(name), []
         if declared or targets:
-            notes = self._notes(profile, shares, False)
-            lines = Comparison(profile, declared, role in STANDARDS, shares, notes, taxa, criteria, targets).lines
+            lines = Comparison(profile, declared, role in STANDARDS, shares, taxa, criteria, targets).lines
+        blanks = self._blanks[self._assays[name]]
+        evidence = Evidence(role, self._samples[name].control, profile, lines, shares, criteria, taxa, blanks)
         if role == "calibrator":
             calibrators.add_recoveries(lines, taxa)
-        return Evidence(role, self._samples[name].control, profile, lines, shares, criteria, taxa, self._blanks)
+        elif role == "sample":
+            compare_amounts(lines, not evidence.has_failed_factors, criteria)
+        return evidence
 
     def _verdict(self, name: str, evidence: Evidence | None) -> SampleVerdict:
         verdict = SampleVerdict(name, self._roles[name], self._criteria)
+        if any(entry.kind == TEXT for entry in self._declared[name]):
+            verdict.label = self._declared[name]
         if evidence is None:
-            verdict.checks = [Check("Reads", INVALID, self._failures[name])]
+            verdict.checks = [Check("Reads", INVALID, "unreadable", {"error": self._failures[name]})]
             verdict.lines = questions(self._declared[name], self._targets(name), self._taxa)
             for line in (line for line in verdict.lines if not line.outcome):
-                line.outcome, line.reason = "inconclusive", "The sample could not be analysed."
+                line.conclude("inconclusive", "unreadable")
             return verdict
         verdict.checks, verdict.lines = run_checks(evidence), evidence.lines
         if not verdict.valid and not (verdict.role in STANDARDS and is_measurable(evidence)):
             withhold_negatives(verdict.lines)  # but a control fails by what it misses, and must show that
         return verdict
 
-    def _add_mass(self, verdict: SampleVerdict, factors: list[Factor], is_given: bool) -> Shares:
-        """Under all the factors of its assay, also for a calibrator."""
+    def _add_notes(self, verdict: SampleVerdict, factors: list[Factor], is_given: bool) -> Shares:
+        """And shares of mass: under all the factors of its assay, also for a calibrator."""
         profile, own = self._profiles[verdict.sample], self._factors_of(verdict.sample, factors)
-        shares = Shares(profile, own, self._taxa)
-        notes = self._notes(profile, shares, is_given or bool(own))
-        verdict.notes = [note for note in notes.values() if note != Note(note.finding)]
+        shares = Shares(profile, own, self._taxa, self._criteria.reporting_threshold)
+        declared = {at for line in verdict.having("found") if line.declared == "present" for at in line.findings}
+        for at, finding in enumerate(profile.findings):
+            if is_counted(finding):
+                note = Note(at, shares.is_trace([at]), factor=shares.factors_used.get(at))
+                note.without_mass = shares.why_no_mass(at) if is_given or own else ""
+                if at not in declared:
+                    note.carry_over_from = self._sources[self._assays[verdict.sample]].of(finding, verdict.sample)
+                verdict.notes += [note] if note != Note(at) else []
         for at, (share, low, high, _) in shares.mass.items():
             finding = profile.findings[at]
             finding.mass_share, finding.mass_share_low, finding.mass_share_high = share, low, high
-        profile.warnings += [FAILED_FACTORS] * any(factor.valid == "no" for factor in shares.factors_used.values())
         return shares
 
     def _judge_items(self, verdicts: dict[str, SampleVerdict], evidence: dict[str, Evidence]) -> None:
@@ -179,25 +206,28 @@ class _Judge:
                 continue
             valid = [verdict for verdict in replicates if verdict.valid]
             if valid and (replicates[0].role == "sample" or valid == replicates):
-                lines = merge_lines([verdict.lines for verdict in valid])
-                each = (replace(evidence[one.sample], lines=lines, replicates=replicates) for one in valid)
-                checks = map(run_checks, each) if valid[0].role == "sample" else (one.checks for one in valid)
-                merged = replace(valid[0], sample=item, lines=lines, checks=_worst_of(checks), notes=[])
+                merged = self._merged(item, valid, evidence, len(replicates))
             else:
                 merged = replace(next(one for one in replicates if not one.valid), sample=item, notes=[])
             for verdict in replicates:
                 verdict.item = merged
 
-    def _notes(self, profile: Profile, shares: Shares, is_calibrated: bool) -> dict[int, Note]:
-        notes = {}
-        for at, finding in enumerate(profile.findings):
-            if is_counted(finding):
-                share = shares.mass[at].value if at in shares.mass else finding.genome_share
-                is_trace = share is not None and share < self._criteria.reporting_threshold
-                source = self._sources.of(finding, profile.sample) if is_trace else ""
-                without_mass = shares.why_no_mass(at) if is_calibrated else ""
-                notes[at] = Note(at, is_trace, source, shares.factors_used.get(at), without_mass)
-        return notes
+    def _merged(
+        self, item: str, valid: list[SampleVerdict], evidence: dict[str, Evidence], count: int
+    ) -> SampleVerdict:
+        wells = [evidence[verdict.sample] for verdict in valid]
+        disputes = disputed([well.profile for well in wells], self._taxa, self._criteria)
+        lines = merge_lines([verdict.lines for verdict in valid], disputes, self._taxa)
+        checks = [check for verdict in valid for check in verdict.checks]
+        if valid[0].role == "sample":
+            compare_amounts(lines, not any(well.has_failed_factors for well in wells), self._criteria)
+            checks = [check for check in checks if check.name not in LABEL]
+            checks += [check for well in wells for check in run(LABEL, replace(well, lines=lines))]
+        if valid[0].role == "sample" and count > 1:
+            names = [*disputes.values(), *(line.name for line in lines if line.is_unshared and line.counts)]
+            facts = {"count": count, "invalid": count - len(valid), "names": list(dict.fromkeys(names))}
+            checks.append(Check("Replicates", OPEN if names or facts["invalid"] else PASSED, "replicates", facts))
+        return replace(valid[0], sample=item, lines=lines, checks=_worst_of(checks), notes=[])
 
     def _targets(self, name: str) -> list[int]:
         """A blank has no shares to bound."""
@@ -208,9 +238,8 @@ def _role(sample: Sample, declared: list[Declared]) -> str:
     return "calibrator" if not sample.blank and any(entry.calibrator for entry in declared) else sample.role
 
 
-def _worst_of(replicates: Iterable[list[Check]]) -> list[Check]:
+def _worst_of(checks: list[Check]) -> list[Check]:
     by_name: dict[str, list[Check]] = defaultdict(list)
-    for checks in replicates:
-        for check in checks:
-            by_name[check.name].append(check)
-    return [max(checks, key=lambda check: RESULTS.index(check.result)) for checks in by_name.values()]
+    for check in checks:
+        by_name[check.name].append(check)
+    return [copy(max(same, key=lambda check: RESULTS.index(check.result))) for same in by_name.values()]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from metashard.model.result import Profile
 from metashard.sheets.declared import ROUNDING
@@ -10,7 +11,6 @@ from metashard.verdict.fitting import Yield, fit_factors, misfit
 from metashard.verdict.records import Criteria, Factor, Line
 from metashard.verdict.shares import MASS, UNKNOWN_YIELD, log_variance, odds_apart
 from metashard.verdict.taxa import Taxa
-from metashard.verdict.wording import as_set, percent
 
 MAX_UNCALIBRATED = 0.1  # more of species without a factor would distort the recoveries of the others
 
@@ -86,26 +86,22 @@ def is_binding(known: float, found: float, criteria: Criteria) -> bool:
     return round(max(known, found), 9) >= criteria.required_limit or is_gross
 
 
-def failures_of(lines: list[Line], uncalibrated: float, criteria: Criteria) -> list[str]:
-    """`uncalibrated` is the share without a factor."""
-    failures = []
-    low, high = criteria.recovery_range
-    for line in lines:
+def failures_of(lines: list[Line], uncalibrated: float, criteria: Criteria) -> list[list[Any]]:
+    """The index of each line that fails, and a code. `uncalibrated` is the share without a factor."""
+    failures: list[list[Any]] = []
+    for at, line in enumerate(lines):
         known, found = line.expected_share or 0, line.found_share or 0
         if not is_binding(known, found, criteria):
             continue
         if line.recovery == 0:
-            failures.append(f"{line.name} was not found, but the recipe has {as_set(line.declared_share or 0)}.")
+            failures.append([at, "missed"])
         elif line.recovery and not criteria.accepts(line.recovery):
-            outside = (
-                f"The recovery of {line.name} is {percent(line.recovery)}, outside {100 * low:g} to {as_set(high)}"
-            )
             if line.share_of == MASS and uncalibrated <= MAX_UNCALIBRATED:
-                failures.append(f"{outside}.")
+                failures.append([at, "outside"])
             elif odds_apart(found, known) > UNKNOWN_YIELD:  # a species' only calibrator is there to measure its factor
-                failures.append(f"{outside}. So large a factor needs a second calibrator.")
+                failures.append([at, "implausible"])
         elif line.outcome == "found_but_declared_absent" or (line.outcome == "undeclared" and is_whole_recipe(lines)):
-            failures.append(f"{line.name} was found at {percent(found)} of {line.share_of}, but the recipe has none.")
+            failures.append([at, "foreign"])
     return failures
 
 

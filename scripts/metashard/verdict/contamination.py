@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 
 from metashard.model.result import COUNTED, Finding, Profile
-from metashard.verdict.wording import plural
 
 BLANK_FACTOR = 10  # a finding needs this many times a blank's reads to stand clear of it
 CARRY_OVER = 0.01  # the part of one sample's reads of a taxon that may turn up in another
@@ -14,7 +13,8 @@ def compare_with_blanks(profile: Profile, blanks: list[Profile]) -> None:
         counts = [_reads_like(finding, blank) for blank in blanks]
         finding.blank_reads = sum(counts)
         if 0 < finding.reads < BLANK_FACTOR * max(counts):
-            finding.blank_flag = f"a blank could explain it: one has {plural(max(counts), 'such read')}"
+            plural = "s" if max(counts) > 1 else ""
+            finding.blank_flag = f"a blank could explain it: one has {max(counts):,} such read{plural}"
 
 
 def _reads_like(finding: Finding, blank: Profile) -> int:

@@ -1,4 +1,4 @@
-"""The words of labels, and the taxa that they mean: ingredients.tsv, and a lab's own table."""
+"""The words of labels, and what they mean: ingredients.tsv, and a lab's own table."""
 
 import re
 import unicodedata
@@ -13,96 +13,53 @@ from metashard.sheets.declared import cell, whole_number
 from metashard.tables.text import Row, read_table
 
 FLESH = ("meat", "fish")
-SOURCES = (*FLESH, "plant", "spice")
+ANIMALS = (*FLESH, "livestock")  # livestock gives meat or milk
+PLANTS = ("plant", "spice")  # a spice or a vegetable may hide under a group's name
+SOURCES = (*ANIMALS, *PLANTS, "culture")
+PRODUCTS = ("extract", "dairy", "egg")  # minor sources of an animal's DNA
 # A form takes the taxa of a source beside it, and has its own only when alone: "goat milk", "turkey ham".
-PRODUCTS = ("extract", "dairy", "egg")
-FORMS = (*PRODUCTS, "cut")
-ADDITIVE = "additive"
-KINDS = (*SOURCES, *FORMS, ADDITIVE)
+FORMS = (*PRODUCTS, "cut", "fat", "seafood", "flour")
+MARKERS = ("no", "free", "traces", "contains", "and", "or", "with", "salt", "vegan")
+OTHER = "additive"  # known to name no species: "water", "lactic acid"
+KINDS = (*SOURCES, *FORMS, *MARKERS, OTHER)
 
-_WORD_COLUMNS = ("word", "english", "german", "french")
-_ALIASES = dict.fromkeys(("words", "ingredient"), "word") | dict.fromkeys(
-    ("taxon", "species", "scientific name"), "taxa"
-)
-_E_NUMBER = re.compile(r"\b(?:e|ins) ?\d{3,4}[a-j]?(?: ?(?:i{1,3}|iv|vi{0,2}))?\b")
-_ENDINGS = ("", "s", "e", "n", "x", "es", "en", "er")  # of plurals, and between the parts of a German compound
-_MAX_WORDS = 8
-_MAX_COMPOUND = 45  # letters
+ENDINGS = {
+    "english": ("s", "es"),
+    "german": ("e", "n", "s", "en", "er", "es"),  # also between the parts of a compound
+    "french": ("s", "x", "e", "es"),
+    "word": ("s", "e", "n", "es", "en"),  # a lab's own, of any language
+}
+_ALIASES = {"words": "word", "ingredient": "word", "taxon": "taxa", "species": "taxa", "scientific name": "taxa"}
 
 
 @dataclass(frozen=True)
 class Ingredient:
     taxa: tuple[str, ...]  # scientific names or taxids; it may be any of them
     kind: str  # one of KINDS; empty where a lab's table does not say
-    words: tuple[str, ...] = ()
-    stems: tuple[str, ...] = ()  # the words that also occur within compounds
+    spellings: tuple[tuple[str, str], ...] = ()  # language and word. A * marks a word that has other meanings too
+
+    @property
+    def words(self) -> list[str]:
+        return [word.rstrip("*") for _, word in self.spellings]
 
 
 class Vocabulary:
     def __init__(self, own: Iterable[Ingredient] = ()) -> None:
-        """A lab's own words replace those of ingredients.tsv."""
         self.rows = [*_built_in(), *own]
-        self._by_word = {fold(word): row for row in self.rows for word in row.words}
-        self._by_stem = {fold(stem): self._by_word[fold(stem)] for row in self.rows for stem in row.stems}
+        # By language, then by the folded word: its row, and whether it has other meanings.
+        self.stems: dict[str, dict[str, tuple[Ingredient, bool]]] = {language: {} for language in ENDINGS}
         for row in self.rows:
-            for taxon in row.taxa if row.kind in SOURCES else ():
-                self._by_word.setdefault(fold(taxon), Ingredient((taxon,), row.kind))
-        self._spices = tuple(taxon for row in self.rows if row.kind == "spice" for taxon in row.taxa)
+            for language, word in row.spellings:
+                self.stems[language][fold(word)] = row, word.endswith("*")
+        self.inflected = {
+            language: {stem + end: known for stem, known in stems.items() if len(stem) > 2 for end in ENDINGS[language]}
+            | stems
+            for language, stems in self.stems.items()
+        }
+        self._kinds = {taxon: row.kind for row in reversed(self.rows) if row.kind in SOURCES for taxon in row.taxa}
 
-    def meaning(self, phrase: str) -> Ingredient | None:
-        """None unless every word is known and they name one thing: "beef tomato" is no beef."""
-        rows = self._rows_of(_E_NUMBER.sub("additive", fold(phrase)).split())
-        if not rows:
-            return None
-        sources = [row for row in rows if row.kind not in (*FORMS, ADDITIVE)]
-        named = [row for row in sources if row.taxa] or [row for row in rows if row.taxa]
-        if len({row.taxa for row in named}) > 1:
-            return None
-        kinds = {row.kind for row in rows}
-        if not named:
-            if "spice" in kinds:
-                return Ingredient(self._spices, "spice")
-            return next((Ingredient((), kind) for kind in ("extract", ADDITIVE) if kind in kinds), None)
-        taxa, kind = named[0].taxa, named[0].kind
-        if kind == "cut":
-            kind = self.kind_of(taxa[0]) or "fish"
-        forms = PRODUCTS if kind not in ("plant", "spice") else ("extract",)  # soy milk is no dairy
-        return Ingredient(taxa, next((form for form in forms if form in kinds), kind))
-
-    def is_filler(self, phrase: str) -> bool:
-        """Such as "minced" or "fillet"."""
-        rows = self._rows_of(fold(phrase).split())
-        return bool(rows) and all(row.kind == "cut" and not row.taxa for row in rows or ())
-
-    def sources_in(self, phrase: str) -> list[tuple[str, ...]]:
-        """The taxa of each animal or plant that it names, also among unknown words."""
-        words = fold(phrase).split()
-        rows = self._rows_of(words) or [row for word in words for row in self._rows_of([word]) or ()]
-        return [row.taxa for row in rows if row.taxa and row.kind not in FORMS]
-
-    def kind_of(self, taxon: str) -> str:
-        row = self._by_word.get(fold(taxon))
-        return row.kind if row and row.kind in SOURCES else ""
-
-    def _rows_of(self, words: list[str]) -> list[Ingredient] | None:
-        """The longest known phrase wins: "horse mackerel" is one row."""
-        rows: list[Ingredient] = []
-        while words:
-            phrases = ((count, " ".join(words[:count])) for count in range(min(len(words), _MAX_WORDS), 0, -1))
-            known = ((count, parts) for count, text in phrases if (parts := self._parts_of(text, self._by_word)))
-            if not (found := next(known, None)):
-                return None
-            rows, words = rows + found[1], words[found[0] :]
-        return rows
-
-    def _parts_of(self, text: str, whole_words: dict[str, Ingredient]) -> list[Ingredient]:
-        """One word, or the stems of a compound: Rinder-hack-fleisch."""
-        if row := _inflected(text, whole_words):
-            return [row]
-        for end in range(len(text) - 2, 1, -1) if len(text) <= _MAX_COMPOUND else ():
-            if (row := _inflected(text[:end], self._by_stem)) and (rest := self._parts_of(text[end:], self._by_stem)):
-                return [row, *rest]
-        return []
+    def kind_of(self, scientific_name: str) -> str:
+        return self._kinds.get(scientific_name, "")
 
 
 @cache
@@ -118,39 +75,34 @@ def fold(text: str) -> str:
 
 
 def common_name(taxon: str) -> str:
-    """The first English word of the row that holds this taxon alone. A database keeps scientific names only."""
+    """The first English word of the shortest row that begins with it. A database keeps scientific names only."""
     return _common_names().get(taxon, "")
 
 
 def read_ingredients(path: Path) -> list[Ingredient]:
-    table = read_table(path, (), _ALIASES, (*_WORD_COLUMNS, "taxa", "taxid", "name", "kind"))
+    table = read_table(path, (), _ALIASES, (*ENDINGS, "taxa", "taxid", "name", "kind"))
     # `name` is the taxon beside a column of words, and the word without one.
-    word_columns = [column for column in _WORD_COLUMNS if column in table.columns] or ["name"]
+    word_columns = {column: column for column in ENDINGS if column in table.columns} or {"name": "word"}
     taxon_columns = [key for key in ("taxid", "taxa", "name") if key in table.columns and key not in word_columns]
-    if word_columns[0] not in table.columns or not taxon_columns:
+    if not word_columns.keys() <= set(table.columns) or not taxon_columns:
         raise MetashardError(f"{path}: needs the columns 'word' and 'taxa'; add a header line that names them")
 
     def ingredient(row: Row) -> Ingredient:
-        words = {column: _listed(row[column], ",") for column in word_columns}
+        words = [(language, word) for column, language in word_columns.items() for word in _listed(row[column], ",")]
         typed = next(filter(None, (cell(row, column) for column in taxon_columns)), "")
         taxa = tuple(map(whole_number, _listed(typed, "[;,]")))
-        kind = row["kind"].lower() or ("" if taxa else ADDITIVE)
-        if not any(words.values()):
+        kind = row["kind"].lower() or ("" if taxa else OTHER)
+        if not words:
             raise table.error(row, "no word; give the ingredient as labels write it")
         if kind not in ("", *KINDS):
             raise table.error(row, f"kind is {row['kind'][:80]!r}; it must be empty or one of {', '.join(KINDS)}")
-        return Ingredient(taxa, kind, sum(words.values(), ()), words.get("german", ()))
+        return Ingredient(taxa, kind, tuple(words))
 
     return check_each(ingredient, table.rows)
 
 
-def _inflected(text: str, rows: dict[str, Ingredient]) -> Ingredient | None:
-    stems = (text.removesuffix(ending) for ending in _ENDINGS)
-    return next((rows[stem] for stem in stems if stem in rows and (stem == text or len(stem) > 2)), None)
-
-
-def _listed(text: str, separator: str) -> tuple[str, ...]:
-    return tuple(part.strip() for part in re.split(separator, text) if fold(part))
+def _listed(text: str, separator: str) -> list[str]:
+    return [part.strip() for part in re.split(separator, text) if fold(part)]
 
 
 @cache
@@ -160,5 +112,5 @@ def _built_in() -> list[Ingredient]:
 
 @cache
 def _common_names() -> dict[str, str]:
-    rows = (row for row in reversed(_built_in()) if row.kind in SOURCES and len(row.taxa) == 1)
-    return {row.taxa[0]: row.words[0] for row in rows}
+    rows = [row for row in _built_in() if row.kind in SOURCES and row.spellings[0][0] == "english"]
+    return {row.taxa[0]: row.words[0] for row in sorted(rows, key=lambda row: len(row.taxa))[::-1]}

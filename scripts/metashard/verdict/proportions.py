@@ -1,4 +1,4 @@
-"""Declared shares against found ones.
+"""The amounts that a label gives, by its percentages and its order, against those found.
 
 Found shares leave out water, spices and whatever is undeclared, so each main ingredient is compared with the other
 main ones. Shares of different markers do not compare.
@@ -6,62 +6,76 @@ main ones. Shares of different markers do not compare.
 
 import math
 from collections import defaultdict
-from typing import NamedTuple
 
-from metashard.verdict.records import Line
+from metashard.sheets.declared import Declared
+from metashard.verdict.ingredients import FLESH, PLANTS
+from metashard.verdict.records import DIFFERS, OPEN, PASSED, Amount, Criteria, Line
 from metashard.verdict.shares import MASS
-from metashard.verdict.taxa import Taxa
 
-LABEL_ROUNDING = 0.005  # "100 % beef" may hold this much of its other ingredients
-
-
-class Proportion(NamedTuple):
-    """Of one ingredient among the main ones."""
-
-    line: Line
-    found: float
-    expected: float  # of the shares that the label allows, the nearest
-    is_by_mass: bool
-    is_certain: bool  # the interval of the share found leaves out all that the label allows
+# All three are choices. Milk powder or a sheep's casing explains some DNA in a sausage, but not a second meat.
+MINOR_SHARE = 0.1
+BULK_SHARE = 0.9  # the same, where it is listed before a main ingredient, as cheese on a pizza
+MOST_COMPARED = 25  # the largest ingredients: each is compared with each
 
 
-def proportions(lines: list[Line], may_use_mass: bool, taxa: Taxa) -> list[Proportion]:
-    main = [line for line in lines if line.is_main and line.measured_share]
+def compare_amounts(lines: list[Line], may_use_mass: bool, criteria: Criteria) -> None:
+    """Genome copies are not grams, so only shares of mass can contradict a label."""
+    kinds = main_kinds(lines)
     by_marker = defaultdict(list)
-    for line in main:
-        if not any(_includes(line, other, taxa) for other in main):
+    for line in sorted(lines, key=lambda line: -max(line.declared_share or 0, line.measured_share or 0)):
+        if line.declared == "present" and line.kind in kinds and line.measured_share:
             by_marker[tuple(line.markers)].append(line)
-    unstated = sum(line.declared == "present" and line.declared_share is None for line in lines)
-    groups = (group for group in by_marker.values() if len(group) > 1)
-    return [one for group in groups for one in _within(group, share_left(lines), unstated, may_use_mass)]
+    for group in (of_marker[:MOST_COMPARED] for of_marker in by_marker.values()):
+        is_by_mass = may_use_mass and all(line.share_of == MASS for line in group)
+        found = [(line.found_share if is_by_mass else line.measured_share) or 0 for line in group]
+        total = math.fsum(found)
+        for line, share in zip(group, found):
+            others = [other for other in group if other is not line]
+            low = 1 / (1 + math.fsum(_most_times(other, line) for other in others))
+            high = 1 / (1 + math.fsum(1 / _most_times(line, other) for other in others))
+            if not others or (low, high) == (0, 1):
+                continue
+            least, most = widened(low, 1 / criteria.share_tolerance), widened(high, criteria.share_tolerance)
+            result = OPEN
+            if is_by_mass:
+                least, most = low * criteria.recovery_range[0], min(high * criteria.recovery_range[1], 1.0)
+                if (line.found_share_high or share) / total < low or (line.found_share_low or share) / total > high:
+                    result = DIFFERS
+            result = PASSED if least <= share / total <= most else result
+            line.amount = Amount(share / total, low, high, least, most, is_by_mass, result)
 
 
-def share_left(lines: list[Line]) -> float:
-    """What the label's numbers leave for the ingredients without one."""
-    return max(1 - math.fsum(line.declared_share or 0 for line in lines), LABEL_ROUNDING)
+def main_kinds(lines: list[Line]) -> set[str]:
+    kinds = {line.kind for line in lines if line.is_main}
+    return kinds.union(FLESH) if kinds.intersection(FLESH) else kinds
 
 
-def _within(group: list[Line], left: float, unstated: int, may_use_mass: bool) -> list[Proportion]:
-    """Main ingredients without a share have at most all that the label's numbers have `left`.
-
-    At least they are taken to have an equal part of it with the other `unstated` ones. That is a guess, so it can
-    raise a doubt and prove nothing.
-    """
-    is_by_mass = may_use_mass and all(line.share_of == MASS for line in group)
-    found = [(line.found_share if is_by_mass else line.measured_share) or 0 for line in group]
-    total, stated = math.fsum(found), math.fsum(line.declared_share or 0 for line in group)
-    count = sum(line.declared_share is None for line in group)
-    largest, smallest = stated + left * bool(count), stated + left * count / max(unstated, 1)
-    compared = []
-    for line, share in zip(group, found):
-        if declared := line.declared_share:
-            expected = min(max(share / total, declared / largest), declared / smallest)
-            low, high = (line.found_share_low or share) / total, (line.found_share_high or share) / total
-            is_certain = high < declared / largest or low > declared / stated
-            compared.append(Proportion(line, share / total, expected, is_by_mass, is_certain))
-    return compared
+def explained_by(minor: Line, main: list[Line], criteria: Criteria) -> float:
+    """The largest share of the sample that a minor ingredient accounts for."""
+    if minor.kind in (*PLANTS, "culture"):
+        most = min(math.fsum(entry.most for entry in minor.entries), 1.0)
+        return max(widened(most, criteria.share_tolerance), MINOR_SHARE)
+    pairs = ((entry, other) for entry in minor.entries for line in main for other in line.entries)
+    return BULK_SHARE if any(_least_times(entry, other) >= 1 for entry, other in pairs) else MINOR_SHARE
 
 
-def _includes(line: Line, other: Line, taxa: Taxa) -> bool:
-    """As poultry includes chicken."""
-    return line.taxa != other.taxa and all(taxa.is_within(taxid, line.taxa) for taxid in other.taxa)
+def widened(share: float, factor: float) -> float:
+    """The share whose odds are `factor` times those of this one."""
+    return share * factor / (share * factor + 1 - share)
+
+
+def _most_times(line: Line, other: Line) -> float:
+    """How many times the other's weight the label allows it to have. An optional entry promises nothing."""
+    promised = [entry for entry in other.entries if not entry.is_optional] or other.entries[:1]
+    parts = [math.fsum(_least_times(entry, own) for entry in promised) for own in line.entries]
+    return math.fsum(1 / part for part in parts) if other.is_main and all(parts) else math.inf
+
+
+def _least_times(entry: Declared, other: Declared) -> float:
+    """Ingredients stand in descending order of weight. The first in a bracket stands for the whole bracket."""
+    by_share = (entry.share or 0) / other.most
+    place = entry.place
+    while len(place) > 3 and place[-1] == 0:
+        place = place[:-1]
+    is_before = place < other.place and place[:-1] == other.place[: len(place) - 1]
+    return max(by_share, 1.0) if is_before and not (entry.share and other.share) else by_share

@@ -1,94 +1,90 @@
 """What a sample is asked: a line without an outcome for each declared ingredient and each target."""
 
 import math
-from dataclasses import replace
+from collections.abc import Callable
 
-from metashard.sheets.declared import Declared
-from metashard.verdict.ingredients import ADDITIVE, FLESH, PRODUCTS, fold
+from metashard.sheets.declared import TEXT, TYPO, Declared
+from metashard.verdict.ingredients import FLESH, PRODUCTS
 from metashard.verdict.records import Line
 from metashard.verdict.taxa import Taxa
 
-UNNAMED_MILK = "unnamed milk"  # a kind of ingredient that explains no more than "may contain" does
-_STAPLES = ("dairy", "egg", "plant")
+_MAIN_KINDS = (FLESH, ("dairy", "egg", "plant"), ("spice",), ("culture",), ("extract",))  # the first that a label has
 
 
-def questions(declared: list[Declared], targets: list[int], taxa: Taxa) -> list[Line]:
-    """Rows that mean the same taxon share a line: beef, beef fat and Bos taurus."""
-    main = main_kinds(declared)
-    lines: dict[object, Line] = {}
-    for entry in _with_unnamed_milk(declared, taxa) if "dairy" in main else declared:
-        line = _line(entry, taxa)
-        line.is_main = entry.claims_presence and entry.kind in main
-        key = (line.taxid or fold(line.name), line.declared == "absent", entry.kind == "spice" and len(line.taxa))
-        lines[key] = _joined(lines[key], line) if key in lines else line
-    asked = list(lines.values())
-    listed = [line for line in asked if line.declared == "present"]
+def questions(
+    declared: list[Declared], targets: list[int], taxa: Taxa, could_show: Callable[[list[int]], bool] = bool
+) -> list[Line]:
+    """Words that mean the same taxa share a line: beef, beef fat and milk. `could_show` speaks for the assay."""
+    entries = [entry for entry in declared if entry.kind not in (TEXT, TYPO)]
+    main = _main_entries([entry for entry in entries if entry.claims_presence], taxa, could_show)
+    groups: dict[object, list[Declared]] = {}
+    for entry in entries:
+        key = frozenset(taxa.find_all(entry.taxa)) or entry.taxa or entry.taxon
+        groups.setdefault((key, entry.share == 0), []).append(entry)
+    lines = [_line(group, main, taxa) for group in groups.values()]
+    listed = [line for line in lines if line.declared == "present"]
+    by_taxid = {line.taxa[0]: line for line in lines if line.taxa and (len(line.taxa) == 1 or line in listed)}
     for taxid in targets:
-        same = (line for line in asked if line.taxa == [taxid] or (line in listed and line.taxid == taxid))
-        if not (line_of_target := next(same, None)):
-            asked.append(line_of_target := line_of(taxid, taxa))
-        line_of_target.target = True
-    for line in asked:
-        overlapping = [other for other in listed if any(taxa.is_within(taxid, other.taxa) for taxid in line.taxa)]
+        if taxid not in by_taxid:
+            lines.append(by_taxid.setdefault(taxid, line_of(taxid, taxa)))
+        by_taxid[taxid].target = True
+
+    allowed = {taxid: line for line in listed for taxid in line.taxa}
+    for line in lines:
+        same = next((allowed[above] for taxid in line.taxa for above in taxa.lineage(taxid) if above in allowed), None)
         if line.taxa and all(taxa.is_within(taxid, taxa.hosts) for taxid in line.taxa):
-            line.outcome, line.reason = "not_tested", "It is the host, whose reads are set aside."
-        elif overlapping and line.declared == "absent" and line.kind in PRODUCTS:
-            line.outcome = "not_tested"
-            line.reason = f"DNA does not tell it from {overlapping[0].declared_as or overlapping[0].name}."
-        elif overlapping and not line.declared:  # a target that the label allows: whether it is there decides nothing
+            line.conclude("not_tested", "host")
+            line.counts = line.is_main or line.target or line.declared == "absent"
+        elif same and line.declared == "absent" and (line.kind in PRODUCTS or same.taxa == line.taxa):
+            line.conclude("not_tested", "same_dna", [same.declared_as or same.name])
             line.counts = False
-        if line.outcome == "not_tested":
-            line.counts = line.is_main or line.target or (line.declared == "absent" and line.kind != ADDITIVE)
-    return asked
-
-
-def main_kinds(declared: list[Declared]) -> set[str]:
-    """The kinds of ingredient that a label is about. A name of no known kind may be anything, so it always is one."""
-    kinds = [entry.kind for entry in declared if entry.claims_presence]
-    if set(FLESH).intersection(kinds):
-        return {"", *FLESH}
-    named = [entry.kind for entry in declared if entry.claims_presence and (entry.taxa or entry.taxon.isdecimal())]
-    leading = (kind for group in (_STAPLES, ("spice",), ("extract",)) for kind in named if kind in group)
-    return {"", next(leading, "")}
-
-
-def _with_unnamed_milk(declared: list[Declared], taxa: Taxa) -> list[Declared]:
-    """Beside another animal's milk, a bare "milk" may be an allergen warning, and is no claim of cattle."""
-    dairy = [entry for entry in declared if entry.kind == "dairy" and entry.claims_presence]
-    of_cattle = [entry for entry in dairy if "Bos taurus" in entry.taxa]
-    bare = [entry for entry in of_cattle if not (entry.share or taxa.words.sources_in(entry.taxon))]
-    return [replace(entry, kind=UNNAMED_MILK) if entry in bare and dairy != of_cattle else entry for entry in declared]
+        elif same and not line.declared:  # a target that the label allows: whether it is there decides nothing
+            line.counts = False
+    return lines
 
 
 def line_of(taxid: int, taxa: Taxa) -> Line:
     return Line(taxid, taxa.taxonomy[taxid].name, taxa.taxonomy[taxid].rank, taxa=[taxid])
 
 
-def _line(entry: Declared, taxa: Taxa) -> Line:
-    word = entry.name or ("" if entry.taxon.isdecimal() else entry.taxon)
-    if taxids := taxa.find_all(entry.taxa):
+def _main_entries(listed: list[Declared], taxa: Taxa, could_show: Callable[[list[int]], bool]) -> set[Declared]:
+    """Those of the kind that the label is about. A name of no known kind may be anything, so it always is one."""
+    shown = [entry for entry in listed if entry.kind not in ("plant", "spice") or could_show(taxa.find_all(entry.taxa))]
+    certain = [entry for entry in shown if entry.kind in FLESH and (not entry.is_optional or entry is shown[0])]
+    choices = (
+        certain,
+        [entry for entry in shown if entry.kind not in FLESH and entry.kind != "extract"],
+        shown,
+        listed,
+    )
+    candidates = (entry for among in choices for kinds in _MAIN_KINDS for entry in among if entry.kind in kinds)
+    first = next(candidates, None)
+    kinds = ("", *FLESH) if not first or first.kind in FLESH else ("", first.kind)
+
+    def is_main(entry: Declared) -> bool:
+        is_vague_plant = entry.kind in ("plant", "spice") and not entry.share and any(entry.place[1:])
+        return entry is first or (entry.kind in kinds and not entry.is_optional and not is_vague_plant)
+
+    return set(filter(is_main, listed))
+
+
+def _line(group: list[Declared], main: set[Declared], taxa: Taxa) -> Line:
+    """The strongest claim leads. Beside beef, the share of milk powder is no share of cattle."""
+    first = min(group, key=lambda entry: (entry not in main, entry.may_contain, entry.kind in PRODUCTS))
+    alike = [entry for entry in group if (entry.kind, entry.may_contain) == (first.kind, first.may_contain)]
+    words = [entry.name or entry.taxon for entry in alike if entry.name or not taxa.find(entry.taxon)]
+    taxids = taxa.find_all(first.taxa)
+    if taxids:
         line = line_of(taxids[0], taxa)
-        line.taxa, line.declared_as = taxids, word if entry.name or not taxa.find(word) else ""
-        line.lacking = [name for name in entry.taxa if not (taxa.find(name) or taxa.find(name.split()[0]))]
+        line.taxa, line.declared_as = taxids, ", ".join(list(dict.fromkeys(words))[:3])
+        line.lacking = [name for name in first.taxa if not (taxa.find(name) or taxa.find(name.split()[0]))]
     else:
-        taxid = int(entry.taxon) if entry.taxon.isdecimal() and len(entry.taxon) < 19 else None
-        reason = "The database has no genome of it."
-        if not (taxid or entry.taxa):
-            reasons = {"": "No known taxon or ingredient has this name.", ADDITIVE: "It holds no DNA."}
-            reason = reasons.get(entry.kind, "The label does not say what it is made of.")
-        line = Line(taxid, word or f"taxid {entry.taxon}", "", "not_tested", reason)
-    line.declared = "absent" if entry.share == 0 else "may_contain" if entry.may_contain else "present"
-    line.declared_share, line.kind = entry.share, entry.kind
+        taxid = int(first.taxon) if first.taxon.isdecimal() and len(first.taxon) < 19 else None
+        line = Line(taxid, first.name or (f"taxid {taxid}" if taxid else first.taxon), "")
+        line.conclude("not_tested", "no_genome" if first.taxa else "unknown_word")
+    line.declared = "absent" if first.share == 0 else "may_contain" if first.may_contain else "present"
+    line.kind, line.is_main, line.entries = first.kind, first in main, alike
+    line.counts = line.is_main or (line.declared == "absent" and not first.is_optional) or bool(taxids)
+    if all(entry.share is not None for entry in alike):
+        line.declared_share = min(math.fsum(entry.share or 0 for entry in alike), 1.0)
     return line
-
-
-def _joined(first: Line, second: Line) -> Line:
-    """The stronger claim leads. Beside beef, the share of milk powder is no share of cattle."""
-    first, second = sorted((first, second), key=lambda line: (not line.is_main, line.declared != "present"))
-    if (first.is_main, first.declared) == (second.is_main, second.declared):
-        shares = first.declared_share, second.declared_share
-        first.declared_share = None if None in shares else math.fsum(filter(None, shares))
-        first.taxa = list(dict.fromkeys(first.taxa + second.taxa))
-        first.lacking = list(dict.fromkeys(first.lacking + second.lacking))
-        first.declared_as = ", ".join(dict.fromkeys(filter(None, [first.declared_as, second.declared_as])))
-    return first

@@ -2,7 +2,7 @@
 
 import json
 import statistics
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
@@ -10,10 +10,12 @@ from typing import Any
 from metashard.errors import MetashardError
 from metashard.files import from_json, to_json
 from metashard.model.result import Profile
+from metashard.sheets.declared import Declared
+from metashard.verdict.stored import upgrade_verdict
 
-FORMAT_VERSION = 2
-# Of a check, from the best to the worst. A sample's verdict is the worst result of its checks.
-RESULTS = SKIPPED, PASSED, OPEN, DIFFERS, INVALID = "skipped", "passed", "open", "differs", "invalid"
+FORMAT_VERSION = 3
+# Of a check, from the best to the worst. A sample's verdict is the worst result of its checks; a note leaves it.
+RESULTS = SKIPPED, PASSED, NOTED, OPEN, DIFFERS, INVALID = "skipped", "passed", "noted", "open", "differs", "invalid"
 CONFLICTS = ("undeclared", "found_but_declared_absent", "not_found")
 DOUBTS = ("inconclusive", "not_tested", "unidentified", "trace")
 
@@ -47,11 +49,26 @@ class Criteria:
         return self.recovery_range[0] <= recovery <= self.recovery_range[1]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Check:
     name: str
     result: str  # one of RESULTS
-    sentence: str  # it names no other sample
+    code: str = ""  # of its reason; none before version 3
+    facts: dict[str, Any] = field(default_factory=dict)  # what the reason names; never another sample
+    sentence: str = ""  # from report/. It is stored, so that a verdict keeps the words that were signed
+
+
+@dataclass(frozen=True)
+class Amount:
+    """An ingredient's share among the main ones: as found, the range that the label allows, and the one accepted."""
+
+    found: float
+    label_low: float
+    label_high: float
+    accepted_low: float
+    accepted_high: float
+    is_by_mass: bool
+    result: str
 
 
 @dataclass
@@ -62,7 +79,7 @@ class Line:
     name: str
     rank: str
     outcome: str = ""
-    reason: str = ""
+    reason: str = ""  # from report/, as a check's sentence
     declared: str = ""  # present, absent, may_contain, or empty if the table does not mention it
     declared_as: str = ""  # the table's own word for it
     declared_share: float | None = None
@@ -88,6 +105,15 @@ class Line:
     findings: list[int] = field(default_factory=list)  # those that are this taxon, as indices of Profile.findings
     replicate_shares: list[float] = field(default_factory=list)  # of an item; 0 where it was not found
     is_unshared: bool = False  # its replicates disagree
+    found_in: int = 0  # of an item: so many replicates
+    code: str = ""  # of its reason
+    names: list[str] = field(default_factory=list)  # the taxa or words that its reason speaks of
+    also_fit: list[str] = field(default_factory=list)  # the other species that its findings may be
+    entries: list[Declared] = field(default_factory=list)  # the label's words for it
+    amount: Amount | None = None
+
+    def conclude(self, outcome: str, code: str, names: Sequence[str] = ()) -> None:
+        self.outcome, self.code, self.names = outcome, code, list(names)
 
     @property
     def spread(self) -> float | None:
@@ -123,7 +149,7 @@ class Note:
     trace: bool = False
     carry_over_from: str = ""  # a sample; the page that goes to a client must not name it
     factor: Factor | None = None  # that its mass share rests on
-    without_mass: str = ""  # why a calibrated sample's finding has no mass share
+    without_mass: str = ""  # why a calibrated sample's finding has no mass share: a code, then its sentence
 
 
 @dataclass
@@ -135,6 +161,7 @@ class SampleVerdict:
     lines: list[Line] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
     item: "SampleVerdict | None" = None  # of a replicate: the one verdict of all that are of its item
+    label: list[Declared] = field(default_factory=list)  # each text that was searched, then the words that were used
 
     @property
     def problems(self) -> list[str]:
@@ -142,8 +169,13 @@ class SampleVerdict:
         return [check.sentence for check in self.checks if check.result == INVALID]
 
     @property
+    def causes(self) -> list[str]:
+        """The same, as codes."""
+        return [check.code for check in self.checks if check.result == INVALID]
+
+    @property
     def valid(self) -> bool:
-        return not self.problems
+        return not self.causes
 
     @property
     def is_declared(self) -> bool:
@@ -155,7 +187,7 @@ class SampleVerdict:
         result = worst([check.result for check in self.checks])
         if result != INVALID and not self.is_declared:
             return ""
-        return "agrees" if result == PASSED else result
+        return result if result in (OPEN, DIFFERS, INVALID) else "agrees"
 
     @property
     def reported(self) -> "SampleVerdict":
@@ -231,23 +263,10 @@ class BatchVerdict:
     def load(cls, path: Path) -> "BatchVerdict":
         try:
             stored = json.loads(path.read_bytes())
-            if (version := stored.pop("format_version")) > FORMAT_VERSION:
+            version = stored.pop("format_version")
+            if version > FORMAT_VERSION:
                 raise MetashardError(f"{path}: written by a newer metashard; upgrade to read it")
-            verdicts = [
-                from_json(SampleVerdict, one) if version > 1 else _of_version_1(one) for one in stored.pop("samples")
-            ]
+            verdicts = [from_json(SampleVerdict, upgrade_verdict(one, version)) for one in stored.pop("samples")]
             return replace(from_json(cls, stored | {"samples": {}}), samples={one.sample: one for one in verdicts})
         except (ValueError, KeyError, TypeError, AttributeError):
             raise MetashardError(f"{path}: damaged; delete it and run again") from None
-
-
-def _of_version_1(stored: dict[str, Any]) -> SampleVerdict:
-    """It has no checks. These give the verdict that it had."""
-    checks = [Check("Validity", INVALID, problem) for problem in stored.pop("problems")]
-    checks += [Check("Unknown DNA", OPEN, "Most reads are unassigned.")] * stored.pop("is_mostly_unassigned")
-    for line in stored["lines"]:
-        is_slight, is_doubtful_trace = line.pop("is_slight"), line.pop("is_doubtful_trace")
-        line["counts"] = is_doubtful_trace if line["outcome"] == "trace" else not is_slight
-    verdict = from_json(SampleVerdict, stored)
-    verdict.checks = checks + [Check(line.name, line.result, line.reason) for line in verdict.lines]
-    return verdict

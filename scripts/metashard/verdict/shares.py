@@ -4,7 +4,7 @@ import math
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from metashard.model.result import COUNTED, Finding, Profile
+from metashard.model.result import COUNTED, Finding, Profile, dna_share_of
 from metashard.verdict.assays import marker_assays
 from metashard.verdict.records import Factor
 from metashard.verdict.taxa import Taxa
@@ -22,10 +22,10 @@ class Share(NamedTuple):
 
 
 class Shares:
-    def __init__(self, profile: Profile, factors: list[Factor], taxa: Taxa) -> None:
+    def __init__(self, profile: Profile, factors: list[Factor], taxa: Taxa, trace_below: float) -> None:
         """`factors` are those of the sample's assay."""
         self._findings, self._taxa = profile.findings, taxa
-        self.measured = measured_in(profile)
+        self._profile, self._trace_below, self.measured = profile, trace_below, measured_in(profile)
         self._factors = {factor.taxid: factor for factor in factors}
         copies = {at: row.genome_share for at, row in enumerate(profile.findings) if row.status in COUNTED}
         self._copies = {at: share for at, share in copies.items() if share}
@@ -68,6 +68,16 @@ class Shares:
         values = [share.value for share in shares if share.value is not None]
         return Share(min(math.fsum(values), 1.0) if values else None, None, None, shares[0].of)
 
+    def weight(self, at: int) -> float:
+        """Its share, for a limit to be held against. A few reads may be all of a marker that did not work."""
+        if any(marker.name in self._findings[at].markers and not marker.worked for marker in self._profile.markers):
+            return dna_share_of(self._findings[at], self._profile)
+        share = self.of([at]).value
+        return dna_share_of(self._findings[at], self._profile) if share is None else share
+
+    def is_trace(self, findings: list[int]) -> bool:
+        return math.fsum(map(self.weight, findings)) < self._trace_below
+
     def limits(
         self, taxids: list[int], bound: float | None, limit: float | None
     ) -> tuple[float | None, float | None, str]:
@@ -83,15 +93,16 @@ class Shares:
         return by_mass(bound), by_mass(limit), MASS
 
     def why_no_mass(self, at: int) -> str:
+        """As a code."""
         if at in self.mass or at not in self._copies:
             return ""
         if at in self._unlinked:
-            return "No calibrator links it to the main species of this sample."
+            return "unlinked"
         if any(map(self._clade_factor, self._findings[at].members)):
-            return "It may be any of several species, and their factors differ."
+            return "factors_differ"
         if not self._factors:
-            return "The calibration has no factor for this sample's kind of library and primers."
-        return "The calibration has no factor for it. Add a calibrator that holds it with another species."
+            return "other_assay"
+        return "no_factor"
 
     def _clade_factor(self, taxid: int) -> Factor | None:
         return next((self._factors[above] for above in self._taxa.lineage(taxid)[::-1] if above in self._factors), None)
@@ -126,7 +137,9 @@ class Shares:
 
 def measured_in(profile: Profile) -> str:
     """What `genome_share` is a share of."""
-    return "reads" if profile.library == "amplicon" else "genome copies"
+    if profile.library == "amplicon":
+        return "reads"
+    return "genome copies" if profile.has_whole_genomes else "organelle copies"
 
 
 def odds_apart(one: float, other: float) -> float:

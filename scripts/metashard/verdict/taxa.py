@@ -5,12 +5,11 @@ from collections.abc import Iterable
 from functools import cache, cached_property
 
 from metashard.model.result import Finding
-from metashard.sheets.declared import MAX_NAME_LENGTH
 from metashard.taxonomy.tree import Taxonomy
-from metashard.verdict.ingredients import SOURCES, Ingredient, vocabulary
+from metashard.verdict.ingredients import ANIMALS, SOURCES, Ingredient, Vocabulary, fold, vocabulary
 from metashard.verdict.records import Criteria
 
-_KINGDOMS = {"Metazoa": "meat", "Viridiplantae": "plant"}
+KINGDOMS = {"Metazoa": "meat", "Viridiplantae": "plant", "Bacteria": "culture", "Fungi": "culture"}
 
 
 class Taxa:
@@ -18,8 +17,8 @@ class Taxa:
 
     def __init__(self, taxonomy: Taxonomy, criteria: Criteria, own_words: Iterable[Ingredient] = ()) -> None:
         self.taxonomy = taxonomy
-        self.words = vocabulary(*own_words)
-        self.find = cache(self._find)
+        self._own_words = own_words
+        self.animal_words = cache(self._animal_words)
         self.lineage = cache(self._lineage)
         self.species_within = cache(self._species_within)
         self.clade = self.find(criteria.share_within or "")
@@ -27,11 +26,33 @@ class Taxa:
         self.targets = self.find_all(criteria.targets)
         self.tolerated = self.find_all(criteria.tolerated)
 
+    @cached_property
+    def words(self) -> Vocabulary:
+        return vocabulary(*self._own_words)
+
+    @cached_property
+    def scientific_names(self) -> dict[str, str]:
+        """Those of the vocabulary and of the database, by their folded spelling."""
+        names = [name for row in self.words.rows for name in row.taxa]
+        return {fold(name): name for name in (*names, *(self.taxonomy[taxid].name for taxid in self._taxids.values()))}
+
+    def find(self, typed: str) -> int | None:
+        """By taxid or scientific name. Findings go no deeper than species."""
+        taxid = self.taxonomy.find(typed) if typed.isdecimal() and len(typed) < 19 else self._taxids.get(_plain(typed))
+        return taxid and self.taxonomy.species_of(taxid)
+
     def find_all(self, typed: Iterable[str]) -> list[int]:
         return list(dict.fromkeys(filter(None, map(self.find, typed))))
 
     def is_within(self, taxid: int, clades: Iterable[int]) -> bool:
         return any(clade in self.lineage(taxid) for clade in clades)
+
+    def includes(self, wide: Iterable[str], narrow: Iterable[str]) -> bool:
+        """By their names, since the database may lack them."""
+        clades = self.find_all(wide)
+        return all(
+            name in wide or name.split()[0] in wide or self.is_within(self.find(name) or 0, clades) for name in narrow
+        )
 
     def is_shared(self, taxid: int) -> bool:
         """Whether shares include it."""
@@ -60,24 +81,25 @@ class Taxa:
     def kind_of(self, taxid: int) -> str:
         """As an ingredient: that of the nearest taxon that the words know, else that of its kingdom."""
         names = (self.taxonomy[above].name for above in reversed(self.lineage(taxid)))
-        return next(filter(None, (self.words.kind_of(name) or _KINGDOMS.get(name) for name in names)), "")
+        return next(filter(None, (self.words.kind_of(name) or KINGDOMS.get(name) for name in names)), "")
+
+    def kind_of_any(self, names: Iterable[str]) -> str:
+        kinds = [*map(self.words.kind_of, names), *map(self.kind_of, self.find_all(names))]
+        return next(filter(None, kinds), "")
 
     def is_other_food(self, species: int, declared: int) -> bool:
         """Yak is another food than cattle. Zebu is the same one, and banteng is none."""
-        return species in self._foods and self._foods[species] != self._foods.get(declared)
+        return species in self.foods and self.foods[species] != self.foods.get(declared)
 
     @cached_property
-    def _foods(self) -> dict[int, int]:
+    def foods(self) -> dict[int, Ingredient]:
         """For each taxon that the words name, the first row that names it."""
-        rows = [(at, row) for at, row in enumerate(self.words.rows) if row.kind in ("", *SOURCES)]
-        return {taxid: at for at, row in reversed(rows) for taxid in self.find_all(row.taxa)}
+        rows = [row for row in self.words.rows if row.kind in ("", *SOURCES)]
+        return {taxid: row for row in reversed(rows) for taxid in self.find_all(row.taxa)}
 
-    def _find(self, typed: str) -> int | None:
-        """Findings go no deeper than species."""
-        if not typed or len(typed) > MAX_NAME_LENGTH or not (typed.isdecimal() or _plain(typed) in self._names):
-            return None
-        taxid = self.taxonomy.find(typed)
-        return taxid and self.taxonomy.species_of(taxid)
+    def _animal_words(self, initial: str, *languages: str) -> list[tuple[str, Ingredient]]:
+        stems = (pair for language in (*languages, "word") for pair in self.words.stems[language].items())
+        return [(word, row) for word, (row, _) in stems if word[0] == initial and row.kind in ("", *ANIMALS)]
 
     def _lineage(self, taxid: int) -> list[int]:
         return self.taxonomy.lineage(taxid) if taxid in self.taxonomy.taxa else [taxid]
@@ -88,9 +110,13 @@ class Taxa:
         return [species for child in self._children[taxid] for species in self.species_within(child)]
 
     @cached_property
-    def _names(self) -> set[str]:
-        """Most words name nothing in a database, and `Taxonomy.find` would search all of it for each."""
-        return {_plain(taxon.name) for taxon in self.taxonomy.taxa.values()}
+    def _taxids(self) -> dict[str, int]:
+        """`Taxonomy.find` searches all names for each. It is asked only about a name that several taxa have."""
+        taxids: dict[str, int] = {}
+        for taxid, taxon in self.taxonomy.taxa.items():
+            name = _plain(taxon.name)
+            taxids[name] = (self.taxonomy.find(name) or taxid) if name in taxids else taxid
+        return taxids
 
     @cached_property
     def _children(self) -> dict[int, list[int]]:

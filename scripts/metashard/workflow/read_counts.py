@@ -8,7 +8,7 @@ from pathlib import Path
 from metashard.bits.layout import BASES
 from metashard.reads.alignments import is_alignment_file
 from metashard.reads.batches import lane_batches
-from metashard.verdict.wording import as_set, plural
+from metashard.report.numbers import as_set, plural
 from metashard.workflow.plan import RunPlan, SamplePlan
 
 COUNTED_READS = 1_000_000  # of a sample, at most; the rest is guessed from the files' sizes
