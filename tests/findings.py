@@ -3,9 +3,12 @@
 from types import SimpleNamespace
 
 import metashard
+import numpy as np
 import pytest
-from simulate.species import LINEAGES, TAXIDS, zoo
+from simulate.databases import build_database
+from simulate.species import LINEAGES, TAXIDS, text_of, zoo
 
+SIZE = 300_000
 NAMES = {taxid: name for name, taxid in TAXIDS.items()}
 _SHORT_NAMES = {lineage.rpartition(";")[2]: name for name, lineage in LINEAGES.items()}
 # One process builds the database for all of these tests.
@@ -48,3 +51,24 @@ def classifier(tmp_path_factory):
 
 def covers(row, share):
     return row.genome_share_low <= share <= row.genome_share_high
+
+
+def holds(row, share):
+    return row.dna_share_low <= share <= row.dna_share_high
+
+
+def dna(rng, size=SIZE, gc=0.5):
+    return rng.choice(4, size, p=np.array([1 - gc, gc, gc, 1 - gc]) / 2).astype(np.uint8)
+
+
+def built(folder, *rows, **settings):
+    """A row is a lineage and its contigs, as codes or as text."""
+    texts = [
+        (lineage, [one if isinstance(one, str) else text_of(one) for one in contigs]) for lineage, *contigs in rows
+    ]
+    return build_database(folder, texts, **settings)
+
+
+def found_in(folder, sides, platform="illumina", **settings):
+    reads = metashard.Reads.from_sequences(*sides, platform=platform)
+    return Found(metashard.Database(folder, **settings).classify(reads))

@@ -53,10 +53,21 @@ def test_features_and_repeats(tmp_path, rng, parameters):
     settings = Settings.from_config(complete(settings_of(parameters)))
     for contigs in (awkward_contigs(rng), [dna(rng, 64)], ["A"], ["N" * 128], [dna(rng, 640)] * 2):
         expected = plain.Genome(contigs, *parameters)
-        marks, overpopulated, signature = packing.mark_genome(packed(tmp_path, contigs), settings)
+        marks, overpopulated, signature, _ = packing.mark_genome(packed(tmp_path, contigs), settings)
         assert (set_bits(marks[:, 0]), set_bits(marks[:, 1])) == (expected.indexed, expected.repeated)
         assert overpopulated.tolist() == sorted(expected.overpopulated)
         assert signature.tolist() == sorted({key for key, _ in expected.features.values()})[: len(signature)]
+
+
+def test_copies_in_two_contigs(tmp_path, rng, parameters, monkeypatch):
+    monkeypatch.setattr(packing, "MAX_MARKER_BASES", 0)
+    shared, twice = dna(rng, 900), dna(rng, 300)
+    contigs = [shared[:500], *awkward_contigs(rng), dna(rng, 200) + shared, twice + twice, shared[700:]]
+    copies = packing.mark_genome(
+        packed(tmp_path, contigs), Settings.from_config(complete(settings_of(parameters)))
+    ).copies
+    expected = plain.Genome(contigs, *parameters).copies(list(map(len, contigs)))
+    assert {place: count for place, count in np.ndenumerate(copies) if count} == expected != {}
 
 
 @pytest.mark.parametrize(("more_bits", "at_once"), [(0, None), (3, None), (2, 300)])
@@ -64,7 +75,7 @@ def test_entries_are_sorted_behind_their_directory(tmp_path, rng, parameters, mo
     bits = MIN_DIRECTORY_BITS + more_bits
     contigs = awkward_contigs(rng)
     genome, expected = packed(tmp_path, contigs), plain.Genome(contigs, *parameters)
-    marks, _, _ = packing.mark_genome(genome, Settings.from_config(complete(settings_of(parameters))))
+    marks, *_ = packing.mark_genome(genome, Settings.from_config(complete(settings_of(parameters))))
     monkeypatch.setattr(entries, "directory_bits", lambda _: bits)
     found = []
     for part in entries.sorted_entries(genome.planes, marks, parameters[0], at_once):

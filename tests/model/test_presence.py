@@ -96,7 +96,10 @@ def test_the_thresholds_of_presence(classify, rng):
     assert classify(mixture(duck=12)).called == classify(mixture(duck=9), min_fragments=5).called == {"duck": "present"}
     third = pairs_of(rng, individual("duck")[:700_000], 1000)
     assert classify(third)["duck"].breadth == pytest.approx(0.4, abs=0.05)
-    assert (classify(third).called, classify(third, min_breadth=0.3).called) == ({}, {"duck": "present"})
+    assert classify(third).called == {"duck": "ambiguous"} and classify(third, min_breadth=0.3).called == {
+        "duck": "present"
+    }
+    assert classify(pairs_of(rng, individual("duck")[:300_000], 1000)).called == {}
 
 
 def test_a_stranger_is_a_relative(classify):
@@ -154,7 +157,7 @@ def test_two_small_genomes_as_two_contigs(classify):
         return classify([[text_of(individual(name)) for name in names]], platform="contigs").called
 
     assert called("virus", "other_virus") == {"virus": "present", "other_virus": "present"}
-    assert set(called("hare", "mountain_hare").values()) == {"present"}  # too few fragments for both
+    assert called("hare", "mountain_hare") == {"hare": "present", "mountain_hare": "present"}
 
 
 def test_max_divergence_of_the_run_and_of_a_reference(classify, tmp_path):
@@ -171,8 +174,9 @@ def test_max_divergence_of_the_run_and_of_a_reference(classify, tmp_path):
 @pytest.mark.parametrize("pairs", [20, 20_000])
 def test_twins_share_a_row(classify, pairs):
     found = classify(mixture(sheep=pairs))
-    assert found.called == {"Ovis": "ambiguous"} and found["Ovis"].genome_share == 1
-    assert "Ovis aries and Ovis gmelini" in found["Ovis"].reason
+    row = found["sheep"]  # a farm animal names the row
+    assert found.called == {"sheep": "ambiguous"} and row.genome_share == 1
+    assert "Ovis aries and Ovis gmelini" in row.reason
 
 
 @pytest.mark.parametrize(

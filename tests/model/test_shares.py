@@ -142,11 +142,10 @@ def test_a_finding_answers_for_the_targets_that_hold_it(classify):
 
 
 def test_a_twin_as_a_target_points_to_its_row(classify):
-    found = classify(mixture(sheep=500, duck=500), targets=["Ovis aries"])
-    assert (found["sheep"].status, found["sheep"].genome_share) == ("ambiguous", None)
-    assert (
-        found["sheep"].genome_share_high == found["Ovis"].genome_share_high and "row of Ovis" in found["sheep"].reason
-    )
+    found = classify(mixture(sheep=500, duck=500), targets=["Ovis gmelini"])
+    mouflon = found["mouflon"]
+    assert (mouflon.status, mouflon.genome_share) == ("ambiguous", None)
+    assert mouflon.genome_share_high == found["sheep"].genome_share_high and "row of Ovis aries" in mouflon.reason
 
 
 @pytest.mark.parametrize("setting", [{"targets": ["Cervus elaphus"]}, {"share_within": "Fungi"}])

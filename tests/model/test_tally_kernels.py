@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from fenced_memory import fence_modules, fenced, fenced_zeros
 from metashard.bits.compiled import kernel
-from metashard.bits.layout import FIELD_MASK, GENOME_SHIFT, MAX_CANDIDATES, Candidates
+from metashard.bits.layout import FIELD_MASK, GENOME_SHIFT, MAX_CANDIDATES, ONE_END, Candidates
 from metashard.index.database import OpenDatabase
 from metashard.model import merged, nodes, reads_table
 from metashard.model.kernels import assign, claims, draw, hit_rule
@@ -78,7 +78,8 @@ class RandomReads:
             end = 64 * self.database.genomes[genome].words
             differences = rng.choice([0, 0, 1, 2, 3, 5, compared // 7, compared // 6, 3 * compared // 8])
             position, span = rng.choice([0, end - 1, *rng.sample(range(end), 4)]), rng.choice([0, 30, 350, FIELD_MASK])
-            candidates.append(Candidate(rng.randint(1, 12), 0, genome, position, rng.randrange(2), differences, span))
+            strand, clue = rng.randrange(2), rng.choice([0, 0, 1, ONE_END])
+            candidates.append(Candidate(rng.randint(1, 12), 0, genome, position, strand, differences, span, clue))
         return plain.Fragment(sorted(candidates, key=lambda one: -one.hits), compared, compared)
 
     def _numbered(self, share):
@@ -138,7 +139,7 @@ def test_drawing_the_subsample(drawn, database):
     )
     room = Drawn(
         *(fenced_zeros(len(kept), dtype) for dtype in (np.int32, np.int32, np.uint8, np.int32)),
-        *(fenced_zeros(len(rows), dtype) for dtype in (np.int32, np.uint8, np.int64, np.uint8, np.int64)),
+        *(fenced_zeros(len(rows), dtype) for dtype in (np.int32, np.uint8, np.int64, np.uint8, np.uint8, np.int64)),
     )
     assert (
         kernel(draw.draw)(

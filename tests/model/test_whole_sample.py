@@ -1,15 +1,12 @@
 """`dna_share`, `unknown_share` and the bounds. `Found` checks for every sample that they add up to the whole."""
 
-import metashard
 import numpy as np
 import pytest
-from findings import ON_THE_ZOO, Found, classifier, covers
-from simulate.databases import build_database
+from findings import ON_THE_ZOO, SIZE, built, classifier, covers, dna, found_in, holds
 from simulate.species import LINEAGES, individual, joined, long_reads_of, mixture, mutated, pairs_of, text_of
 
 pytestmark = ON_THE_ZOO
 ONE, TWIN, OTHER = "Bacteria;C;F;G;G one", "Bacteria;C;F;G;G twin", "Bacteria;C;F;H;H other"
-SIZE = 300_000
 
 
 @pytest.fixture
@@ -20,23 +17,6 @@ def classify(tmp_path_factory):
 @pytest.fixture
 def rng():
     return np.random.default_rng(4)
-
-
-def dna(rng, size=SIZE, gc=0.5):
-    return rng.choice(4, size, p=np.array([1 - gc, gc, gc, 1 - gc]) / 2).astype(np.uint8)
-
-
-def built(folder, *rows, **settings):
-    return build_database(folder, [(lineage, [text_of(genome)]) for lineage, genome in rows], **settings)
-
-
-def found_in(folder, sides, platform="illumina", **settings):
-    reads = metashard.Reads.from_sequences(*sides, platform=platform)
-    return Found(metashard.Database(folder, **settings).classify(reads))
-
-
-def holds(row, share):
-    return row.dna_share_low <= share <= row.dna_share_high
 
 
 def holds_unknown(found, share):
@@ -103,7 +83,7 @@ def test_a_member_has_its_own_reads_beside_a_large_relative(tmp_path, rng):
     other = mutated(rng, one, 0.03)
     folder = built(tmp_path, (ONE, one), (TWIN, other))
     pairs = joined(pairs_of(rng, other, 1000), pairs_of(rng, mutated(rng, one, 0.013), 19_000))
-    found = found_in(folder, [[read[:50] for read in pairs[0]]], max_divergence=0.01)
+    found = found_in(folder, [[read[:50] for read in pairs[0]]], max_divergence=0.008)
     assert (found["G one"].status, found["G twin"].status) == ("relative", "present")
     assert 500 < found["G twin"].fragments <= found["G twin"].reads < 1000
     assert (found.reads["taxid"].to_numpy()[:1000] == found["G twin"].taxid).sum() > 0.8 * found["G twin"].reads
@@ -162,7 +142,26 @@ def test_references_as_close_as_strains_share_a_row(tmp_path, rng):
     ancestor = dna(rng)
     strain, one, twin = (mutated(rng, ancestor, rate) for rate in (0.01, 0.008, 0.012))
     found = found_in(built(tmp_path, (ONE, one), (TWIN, twin)), pairs_of(rng, strain, 3000))
-    assert found.called == {"G": "ambiguous"} and "G one and G twin" in found["G"].reason
+    assert found.called == {"G one or G twin": "ambiguous"}
+
+
+def test_a_group_of_bacteria_is_the_same_row_in_every_sample(tmp_path, rng):
+    ancestor = dna(rng)
+    lineages = ONE, "Bacteria;C;F;S;S first", "Bacteria;C;F;S;S second"
+    references = [mutated(rng, ancestor, 0.01) for _ in lineages]
+    folder = built(tmp_path, *zip(lineages, references), (TWIN, mutated(rng, ancestor, 0.08)))
+    for strain in (*references, ancestor):
+        assert found_in(folder, pairs_of(rng, strain, 1000)).called == {"G one or S": "ambiguous"}
+
+
+@pytest.mark.parametrize(("distance", "status"), [(0.05, "present"), (0.064, "ambiguous"), (0.09, "relative")])
+def test_a_strain_at_the_border_is_counted_under_its_species(tmp_path, rng, distance, status):
+    folder = built(tmp_path, (ONE, one := dna(rng)))
+    found = found_in(folder, pairs_of(rng, mutated(rng, one, distance), 3000))
+    row = found["G one"]
+    assert (row.status, row.rank) == (status, "species") and row.dna_share_high > 0.95
+    if status != "relative":  # the row and the unknown share agree
+        assert found.summary.unknown_share_high < 1.02 - row.dna_share_low < 0.2
 
 
 def test_mobile_dna_in_long_reads_makes_no_species_present(tmp_path, rng):

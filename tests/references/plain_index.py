@@ -100,6 +100,17 @@ class Genome:
         self.repeated = {at for at, (key, _) in self.features.items() if copies[key] > 1}
         self.indexed = {at for at, (key, _) in self.features.items() if key not in self.overpopulated}
 
+    def copies(self, lengths):
+        """By word and by 0 for the longer contig, 1 for the other: the features that exactly two contigs hold once."""
+        places, counts = defaultdict(list), Counter()
+        for at, (key, _) in self.features.items():
+            contig = max(number for number, start in enumerate(self.starts) if start <= at)
+            places[key].append((-lengths[contig], contig, at))
+        for own in places.values():
+            if len(own) == 2 and own[0][1] != own[1][1]:
+                counts.update((at // 64, turn) for turn, (*_, at) in enumerate(sorted(own)))
+        return counts
+
     def single_copy(self):
         words = len(self.text) // 64
         flags = [False] * words

@@ -7,7 +7,7 @@ from functools import reduce
 from itertools import pairwise
 from typing import NamedTuple
 
-from metashard.bits.layout import FRAGMENT_PIECES, MAX_CANDIDATES, PIECE_BASES
+from metashard.bits.layout import FRAGMENT_PIECES, MAX_CANDIDATES, ONE_END, PIECE_BASES
 from metashard.model.kernels.bundles import COUNTS, MIN_COMPARED, ONE
 from references.plain_index import mix
 
@@ -122,6 +122,7 @@ def draw(fragments, species_of, measured, levels, worst, are_long):
                     mismatch_count(fragment, one, are_long),
                     one.place,
                     is_tied,
+                    one.clue == ONE_END,
                     placed.position if placed else -1,
                 )
             )

@@ -18,7 +18,8 @@ def write_references(folder, genomes):
     for number, (lineage, contigs, *limit) in enumerate(genomes):
         path = [1, *(taxids[name] for name in lineage.split(";"))]
         nodes |= dict(zip(path[1:], zip(path, RANKS)))
-        fasta = "".join(f">g{number}.{'long' * 6 * (at % 4)}{at}\n{contig}\n" for at, contig in enumerate(contigs))
+        records = (contig if "\n" in contig else f"\n{contig}" for contig in contigs)  # a first line describes it
+        fasta = "".join(f">g{number}.{'long' * 6 * (at % 4)}{at} {record}\n" for at, record in enumerate(records))
         (folder / f"g{number}.fa").write_text(fasta)
         rows.append(f"g{number}.fa\t{path[-1]}\t{limit[0] if limit else ''}")
     (folder / "references.tsv").write_text("\n".join(rows) + "\n")

@@ -51,9 +51,9 @@ def read_range(file: ReferenceFile) -> bytes:
     return text
 
 
-def read_reference(file: ReferenceFile) -> Iterator[Block]:
+def read_reference(file: ReferenceFile, headers: dict[str, str] | None = None) -> Iterator[Block]:
     """As `read_genome`, within the row's byte range if it has one."""
-    return fasta_blocks(io.BytesIO(read_range(file)), file.path) if file.byte_range else read_genome(file)
+    return fasta_blocks(io.BytesIO(read_range(file)), file.path) if file.byte_range else read_genome(file, headers)
 
 
 def list_records(path: Path) -> list[Record]:

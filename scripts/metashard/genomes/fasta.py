@@ -35,10 +35,13 @@ def bases_of(text: bytes, path: Path, contig: str) -> bytes:
     return bases
 
 
-def fasta_blocks(stream: BinaryIO, path: Path) -> Iterator[Block]:
-    """Sequences without bases give no block."""
-    for number, header, texts in fasta_records(stream, path):
-        contig, offset = next(iter(header.decode(errors="replace").split(maxsplit=1)), f"unnamed_{number}"), 0
+def fasta_blocks(stream: BinaryIO, path: Path, headers: dict[str, str] | None = None) -> Iterator[Block]:
+    """Sequences without bases give no block. `headers` gets each contig's whole header."""
+    for number, line, texts in fasta_records(stream, path):
+        header = line.decode(errors="replace")
+        contig, offset = next(iter(header.split(maxsplit=1)), f"unnamed_{number}"), 0
+        if headers is not None:
+            headers[contig] = header
         for text in texts:
             bases = bases_of(text, path, contig)
             if bases:

@@ -30,8 +30,10 @@ def flatfile_records(stream: BinaryIO, path: Path, kind: str, features: bool) ->
         raise MetashardError(f"{path}: cut off, as it does not end with //; download or copy it again")
 
 
-def flatfile_blocks(stream: BinaryIO, path: Path, kind: str) -> Iterator[Block]:
+def flatfile_blocks(stream: BinaryIO, path: Path, kind: str, headers: dict[str, str] | None = None) -> Iterator[Block]:
     for record in flatfile_records(stream, path, kind, features=False):
+        if headers is not None:
+            headers[record.id] = record.description
         yield from record_blocks(record, path)
 
 

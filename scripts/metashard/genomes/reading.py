@@ -16,9 +16,9 @@ from metashard.unpacking import ZSTD_START, first_bytes, unpacked
 _BASES_PER_BYTE = {b"\x1f\x8b": 3.3, b"BZh": 3.5, b"\xfd7zXZ": 3.7, b"LOCUS": 0.5, b"ID  ": 0.5}
 
 
-def read_genome(file: ReferenceFile) -> Iterator[Block]:
+def read_genome(file: ReferenceFile, headers: dict[str, str] | None = None) -> Iterator[Block]:
     """Yield (contig, offset in it, IUPAC letters of either case). U becomes T, and an alignment's gap N."""
-    blocks = _whole_genome(file.path)
+    blocks = _whole_genome(file.path, headers)
     return within_intervals(blocks, file.intervals, file.path) if file.intervals else blocks
 
 
@@ -62,10 +62,12 @@ def _start(path: Path) -> bytes:
     return first_bytes(path, 4096).removeprefix(codecs.BOM_UTF8).lstrip()
 
 
-def _whole_genome(path: Path) -> Iterator[Block]:
+def _whole_genome(path: Path, headers: dict[str, str] | None) -> Iterator[Block]:
     kind = genome_format(path)
     with unpacked(path) as stream:
-        blocks = fasta_blocks(stream, path) if kind == "FASTA" else flatfile_blocks(stream, path, kind)
+        blocks = (
+            fasta_blocks(stream, path, headers) if kind == "FASTA" else flatfile_blocks(stream, path, kind, headers)
+        )
         if (first := next(blocks, None)) is None:
             raise MetashardError(f"{path}: holds no bases; download it again, or remove its row")
         yield first

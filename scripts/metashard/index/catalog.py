@@ -36,8 +36,8 @@ def choose_genomes(
 
 def main_assembly(members: list[Genome]) -> Genome:
     """The one that a species' depth is measured on: nearly the largest, and of those the least broken."""
-    largest = max(genome.bases for genome in members)
-    whole = [genome for genome in members if genome.bases >= 0.75 * largest]
+    largest = max(genome.haploid_bases - genome.gap_bases for genome in members)
+    whole = [genome for genome in members if genome.haploid_bases - genome.gap_bases >= 0.75 * largest]
     return min(whole, key=lambda genome: (genome.contigs, -genome.bases, genome.content))
 
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from metashard.bits.layout import I32, I64, U8, Genomes, Index, Intervals, Sketch
 from metashard.index.catalog import main_assembly
 from metashard.index.kinds import KINDS, kinds_of
+from metashard.index.likeness import Record, linked
 from metashard.index.loading import Shard, interval_bases, load_shard, read_intervals
 from metashard.index.manifest import Manifest
 from metashard.store import Store
@@ -40,6 +41,7 @@ class OpenDatabase:
         self.species_of_genome: I32 = np.array([numbers[taxid] for taxid in taxids], np.int32)
         self._shards: dict[int, tuple[Store, Intervals]] = {}
         self._annotations: dict[str, Store] = {}
+        self._groups: dict[tuple[int, float], list[int]] = {}
 
     def open(self, name: str, kind: str | None) -> Store:
         return Store(self.folder / name, kind, checksum=self.manifest.files[name])
@@ -79,6 +81,29 @@ class OpenDatabase:
                 members = [members[genomes.index(main_assembly(genomes))]]
             mains.append(members[0])
         return mains
+
+    def has_organelle(self, species: int) -> bool:
+        return any(
+            self.kinds[at] == "organelle" or self.genomes[at].organelles for at in self.genomes_of_species[species]
+        )
+
+    def strain_group(self, species: int, distance: float) -> list[int]:
+        """The species of its family that steps of at most `distance` between main references lead to, with itself."""
+        if (species, distance) not in self._groups:
+            family = (
+                self.taxonomy.at_rank(self.species[species], "family") or self.taxonomy[self.species[species]].parent
+            )
+            others = [at for at, taxid in enumerate(self.species) if family in self.taxonomy.lineage(taxid)]
+            records = {at: self._record(at) for at in others if self.kinds[self.main_genomes[at]] == "genome"}
+            group = linked(records, species, distance, self.sketch.kmer_length)
+            self._groups |= {(member, distance): group for member in group}
+        return self._groups[species, distance]
+
+    def _record(self, species: int) -> Record:
+        genome = self.main_genomes[species]
+        keys = self._annotation(genome, ("signature",))["signature"]
+        bases = self.genomes[genome].haploid_bases - self.genomes[genome].gap_bases
+        return Record(genome, None, species, bases, keys, len(keys) / max(bases, 1))
 
     def slots(self, method: str) -> Genomes:
         """Under `align` a species has two slots: its main assembly, and the best of its others."""
@@ -128,6 +153,12 @@ class OpenDatabase:
     def single_copy(self, genome: int) -> U8:
         """A bit for each word, lowest first: whether depth is measured there."""
         return self._annotation(genome, ("single_copy",))["single_copy"]
+
+    def gaps(self, genome: int) -> I64:
+        """(gaps, 2): where runs of N begin and end."""
+        if not self.genomes[genome].gap_bases:
+            return np.zeros((0, 2), np.int64)
+        return self._annotation(genome, ("gaps",))["gaps"].reshape(-1, 2)
 
     def _annotation(self, genome: int, names: tuple[str, ...]) -> dict[str, np.ndarray]:
         name, block = self.genomes[genome].annotation

@@ -6,8 +6,6 @@ from collections import defaultdict
 import numpy as np
 
 from metashard.bits.layout import I64
-from metashard.entries import Reference
-from metashard.genomes.headers import read_headers
 from metashard.index.manifest import Genome
 from metashard.taxonomy.tree import Taxonomy
 
@@ -26,14 +24,14 @@ _WORDS = {
 }
 
 
-def named_kind(reference: Reference) -> str | None:
+def kind_in_header(header: str) -> str | None:
+    return next((kind for kind, words in _WORDS.items() if words.search(header.lower())), None)
+
+
+def named_kind(headers: list[str]) -> str | None:
     """The kind that every header names."""
-    named = set()
-    for header in (text.lower() for file in reference.files for text in read_headers(file.path)):
-        named.add(next((kind for kind, words in _WORDS.items() if words.search(header)), None))
-        if None in named or len(named) > 1:
-            return None
-    return next(iter(named), None)
+    kind = kind_in_header(headers[0])
+    return kind if kind and all(kind_in_header(header) == kind for header in headers) else None
 
 
 def are_markers(lengths: I64, marks: I64) -> bool:

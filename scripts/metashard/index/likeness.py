@@ -83,6 +83,18 @@ def genome_distance(one: Record, other: Record, k: int) -> float | None:
     return min(1 - share ** (1 / k), MAX_HOMOLOGOUS)
 
 
+def linked(records: dict[int, Record], first: int, distance: float, k: int) -> list[int]:
+    """`first`, and the genomes that steps of at most `distance` lead to from it, ascending."""
+    group, others = [first], {at: record for at, record in records.items() if at != first}
+    for member in group if first in records else []:  # it grows meanwhile
+        for at, record in list(others.items()):
+            apart = genome_distance(records[member], record, k)
+            if apart is not None and apart <= distance:
+                group.append(at)
+                del others[at]
+    return sorted(group)
+
+
 def marker_distance(one: Record, other: Record) -> float | None:
     """The share of bases that differ where the two overlap. None if they are different markers, or hardly overlap."""
     from rapidfuzz.distance import Levenshtein

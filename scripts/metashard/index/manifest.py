@@ -14,7 +14,7 @@ from metashard.files import key_of, write_text
 from metashard.taxonomy.tree import Taxonomy
 
 MANIFEST = "database.json"
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 _KEY = "[0-9a-f]" * 16  # so that no file of the user's is taken for one of ours
 _STORED_FILES = (f"annotations/{_KEY}.annotation", f"masks/{_KEY}.mask", f"shards/{_KEY}-*.shard")
 
@@ -55,6 +55,13 @@ class Genome:
     named_kind: str | None = None  # as the sequences' headers name it, or their likeness shows it
     origin: str = ""  # as the reference table states it
     set_aside: list[int] = field(default_factory=list)  # the numbers of contigs
+    gap_bases: int = 0  # in runs of N
+    doubled_bases: int = 0  # of a second haplotype, which is not indexed
+    organelles: list[int] = field(default_factory=list)  # the numbers of such contigs in a nuclear assembly
+
+    @property
+    def haploid_bases(self) -> int:
+        return self.bases - self.doubled_bases
 
     @property
     def is_set_aside(self) -> bool:
@@ -63,7 +70,9 @@ class Genome:
     @property
     def key(self) -> str:
         """How shards name it."""
-        return key_of(self.content, self.source.taxon, *([] if self.is_set_aside else self.set_aside))
+        unindexed = [] if self.is_set_aside else self.set_aside
+        doubled = ["doubled"] if self.doubled_bases else []
+        return key_of(self.content, self.source.taxon, *unindexed, *doubled)
 
     def to_json(self) -> dict[str, Any]:
         """`asdict` would copy every value, which takes seconds for a barcode reference."""
@@ -105,7 +114,8 @@ class Manifest:
         # What an older version lacked counts only where it is used, so that the same references keep their id.
         parameters = {key: value for key, value in self.parameters.items() if key != "exclude"}
         later = [kinds] * any(map(any, kinds)) + [(one.name, one.taxid, one.lookalike) for one in self.set_aside or []]
-        return key_of(parameters, self.taxa, genomes, *later)
+        flaws = [(one.gap_bases, one.doubled_bases, one.organelles) for one in self.genomes]
+        return key_of(parameters, self.taxa, genomes, *later, *filter(any, flaws))
 
     def strays(self, folder: Path) -> list[Path]:
         """Files of the database that this one replaced."""
@@ -147,7 +157,8 @@ class Manifest:
         else:
             nested = {"source": _rows(Source, stored["source"]), "annotation": map(tuple, stored["annotation"])}
             since_version_3 = {"origin": repeat(""), "set_aside": ([] for _ in stored["label"])}
-            genomes = _rows(Genome, since_version_3 | stored | nested)
+            since_version_4 = {"gap_bases": repeat(0), "doubled_bases": repeat(0), "organelles": repeat([])}
+            genomes = _rows(Genome, since_version_3 | since_version_4 | stored | nested)
         taxa = list(map(tuple, fields["taxa"]))
         fields = fields | {"genomes": genomes, "taxa": taxa, "taxonomy_source": Source(**fields["taxonomy_source"])}
         if fields.get("set_aside"):

@@ -6,12 +6,13 @@ import numpy as np
 
 from metashard.entries import Sample
 from metashard.index.database import OpenDatabase
-from metashard.model.assignment import assign_reads, excluded_places
+from metashard.model.assignment import assign_reads
 from metashard.model.error_rate import estimate_error_rate
 from metashard.model.findings import Findings
+from metashard.model.gaps import with_gaps_filled
 from metashard.model.library import Library
 from metashard.model.merged import MergedHits
-from metashard.model.naming import Kind, name_source
+from metashard.model.naming import name_sources
 from metashard.model.parameters import GAP_SHARES
 from metashard.model.reads_table import ReadSink
 from metashard.model.result import Profile
@@ -29,13 +30,15 @@ def profile_by_alignment(
     """Fill in `profile`."""
     errors = estimate_error_rate(hits, sample.platform)
     hits = replace(hits, totals=replace(hits.totals, error_rate=max(errors.total, errors.stated)))
-    library = Library(hits, draw_subsample(hits, database), errors, sample.platform, database, settings)
+    library = Library(
+        hits, with_gaps_filled(draw_subsample(hits, database), database), errors, sample.platform, database, settings
+    )
     sources = Sources(library)
-    named = [name_source(source, sources.fits) for source in sources.found]
-    members = [source for source in named if source.kind is Kind.MEMBER]
-    findings = Findings(sources, named, excluded := excluded_places(library, members))
+    named = name_sources(sources.found, sources.fits)
+    members = [source for source in named if source.is_counted]
+    findings = Findings(sources, named)
     drawn = sorted({source.species for source in named if source.has_share} | {*findings.rejected})
-    assignment = assign_reads(library, members, drawn, excluded, sink)
+    assignment = assign_reads(library, members, drawn, findings.excluded, sink)
     profile.direct_reads = assignment.direct_reads
     findings.fill_in(profile)
     if not all(fit.has_converged for fit in sources.fits):

@@ -5,22 +5,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from metashard.bits.layout import I64
+from metashard.bits.layout import F64, I64
 from metashard.model import parameters
-from metashard.model.assignment import word_shift
-from metashard.model.counting import sum_by
-from metashard.model.depth import Estimate, lacking_bins, robust_depth
+from metashard.model.counting import is_within, sum_by
+from metashard.model.depth import Depth, lacking_bins, mean_depth, robust_depth, word_shift
+from metashard.model.evenness import is_uneven
 from metashard.model.kernels.bundles import ANCHOR_BASES, LENGTH_STEP, LENGTHS
-from metashard.model.naming import Kind, Named
-
-MAX_BOOST = 8  # the fragments that one stands for, as the sketch misses others like it
+from metashard.model.naming import Call, Named
+from metashard.model.piles import piled_places
 
 
 @dataclass
 class Amount:
     """Of the sources of one row."""
 
-    depth: Estimate
+    depth: Depth
+    excluded: I64  # ascending places at which piles and plasmids start and end; their reads are not the source's
     # In bases, ascending but for `lacking`
     explained: float  # by its own fragments
     least: float  # with those that the sketch has surely missed
@@ -41,51 +41,72 @@ class Amount:
     @classmethod
     def of_all(cls, amounts: list["Amount"]) -> "Amount":
         largest = max(amounts, key=lambda one: one.explained)
-        depth = Estimate(math.fsum(one.depth.value for one in amounts), largest.depth.variance)
+        depth = Depth(math.fsum(one.depth.value for one in amounts), largest.depth.variance)
+        excluded = np.concatenate([one.excluded for one in amounts])
         bases = np.sum([(one.explained, one.least, one.usual, one.most, one.lacking) for one in amounts], axis=0)
         explained, least, usual, most, lacking = bases.tolist()
-        return cls(depth, explained, least, usual, most, lacking, largest.sampling, largest.confusion)
+        return cls(depth, excluded, explained, least, usual, most, lacking, largest.sampling, largest.confusion)
 
 
-def measure(source: Named, excluded: I64) -> Amount:
-    """`excluded` are the places whose reads are no source's."""
+def measure(source: Named) -> Amount:
     matches, library, clade = source.matches, source.matches.library, source.matches.clade
-    genome, weights = (
-        library.database.genomes[library.subsample.measured[source.species]],
-        matches.weights * source.chances,
-    )
+    subsample = library.subsample
+    bases = matches.weights * source.chances * subsample.bases[matches.fragments]
     found = library.seed_chances[np.minimum(matches.bases // LENGTH_STEP, LENGTHS - 1), matches.mismatches]
-    bases, boosts = weights * library.subsample.bases[matches.fragments], 1 / found.clip(1 / MAX_BOOST)
+    with_missed = bases / found.clip(1 / parameters.MAX_BOOST)
     unit = matches.mean(matches.weights, source.chances)  # the fragments that a drawn one stands for
+    own_positions = matches.positions[matches.distinct(matches.is_callable & (source.chances >= 0.5))]
+    is_even = not source.is_counted or not (source.is_partial or is_uneven(matches.callable_bases, own_positions))
+    depth = _depth(source, with_missed, unit, is_even)
 
-    shift, on = word_shift(genome.words, float(weights.sum()) / unit), matches.is_callable
-    words = matches.callable_bases.words_by_bin(shift, (genome.words - 1 >> shift) + 1)
-    bins = np.minimum(matches.positions[on] + ANCHOR_BASES >> shift + 6, len(words) - 1)
-    # A strain's far fragments are recombined genes. An animal's are paralogues, or what another assembly lacks.
-    in_place = 1 if clade.has_strains else source.in_peak
-    fragments, boosted = (
-        sum_by(bins, (values * in_place)[on], len(words)) for values in (weights / unit, bases * boosts)
-    )
-    if clade.has_strains or source.kind is Kind.RELATIVE:
-        words = words * ~lacking_bins(fragments, words)
-    depth, variance = robust_depth(fragments, boosted, words) or Estimate(float(bases.sum()) / genome.bases, 0)
-
-    is_excluded = np.searchsorted(excluded, library.subsample.places[matches.numbers] + 1, "right") % 2 == 0
+    excluded = piled_places(source, is_even) if source.is_counted else np.zeros(0, np.int64)
+    is_excluded = is_within(np.sort(excluded), subsample.places[matches.numbers])
     own, aside = float(bases[~is_excluded].sum()), float(bases[is_excluded].sum())
-    missed, usual = float((bases * (boosts - 1) * ~matches.is_piled).sum()), max(depth * genome.bases, own)
+    missed = float((with_missed - bases)[~matches.is_piled].sum())
     unsure = parameters.SEED_ERROR * missed
+    organelle = float(with_missed[matches.is_organelle].sum())
+    usual = max(depth.value * library.genome_bases(source.species) + organelle, own)
+    is_outside_gaps = ~(is_excluded | matches.is_imputed | matches.is_organelle)
+    with_gaps = float(with_missed[is_outside_gaps].sum()) / library.outside_gaps(source.species)
+
     sampling = library.copies * unit / max(source.fragments, 1)
     confusion = parameters.CONFUSION_ERROR * matches.mean(1 - source.chances, source.chances)
     # The further the sampled genome is from the reference, the less surely it holds the same sequence.
-    variance = max(variance, sampling) + confusion**2 + source.distance**2 + (unsure / usual) ** 2
-    own_genes = min(parameters.OWN_GENES * source.distance, clade.lacking / 2) * clade.has_strains
+    variance = max(depth.variance, sampling) + confusion**2 + source.distance**2 + (unsure / usual) ** 2
     return Amount(
-        Estimate(depth, variance),
+        Depth(depth.value, variance),
+        excluded,
         explained=own,
-        least=min(own + missed - 2 * unsure, usual),
+        least=min(max(own + missed, with_gaps) - 2 * unsure, usual),
         usual=usual,
         most=max(usual * (1 + clade.lacking) + 2 * unsure, own + missed + aside),
-        lacking=usual * own_genes + unsure,
+        lacking=usual * _typically_lacking(source) + unsure,
         sampling=math.sqrt(sampling),
         confusion=confusion,
     )
+
+
+def _depth(source: Named, bases: F64, unit: float, is_even: bool) -> Depth:
+    matches, library = source.matches, source.matches.library
+    words = library.database.genomes[library.subsample.measured[source.species]].words
+    draws = matches.weights * source.chances / unit
+    shift, on = word_shift(words, float(draws.sum())), matches.is_callable
+    callable_words = matches.callable_bases.words_by_bin(shift, ((words - 1) >> shift) + 1)
+    bins = np.minimum((matches.positions[on] + ANCHOR_BASES) >> (shift + 6), len(callable_words) - 1)
+    # A strain's far fragments are recombined genes. An animal's are paralogues, or what another assembly lacks.
+    in_place = 1 if matches.clade.has_strains else source.in_peak
+    draws_by_bin, bases_by_bin = (sum_by(bins, (some * in_place)[on], len(callable_words)) for some in (draws, bases))
+
+    if is_even and (matches.clade.has_strains or source.call is Call.RELATIVE):
+        callable_words = callable_words * ~lacking_bins(draws_by_bin, callable_words)
+    depth = (robust_depth if is_even else mean_depth)(draws_by_bin, bases_by_bin, callable_words)
+    return depth or Depth(float(bases.sum()) / library.genome_bases(source.species), 0)
+
+
+def _typically_lacking(source: Named) -> float:
+    """The share of its DNA that lies between the contigs of the reference, or in a strain's own genes."""
+    library, clade = source.matches.library, source.matches.clade
+    genome = library.database.genomes[library.subsample.measured[source.species]]
+    between_contigs = parameters.GAP_AT_A_BREAK * (genome.contigs - 1) / genome.bases
+    own_genes = parameters.OWN_GENES * source.distance if clade.has_strains else 0
+    return min(between_contigs, clade.lacking / 2) + min(own_genes, clade.lacking / 2)

@@ -49,15 +49,20 @@ class Anchors:
         self.matches[matches.species], self.sizes[matches.species] = matches, matches.total(chances)
         self.mismatches[matches.fragments] = np.minimum(self.mismatches[matches.fragments], matches.mismatches)
 
+    def release(self, matches: Matches) -> None:
+        """The species is no anchor any more, and what it held is unclaimed."""
+        claims = self.claims(matches)
+        self.matches.pop(matches.species, None)
+        self.chances[matches.numbers], self.sizes[matches.species] = 0, 0
+        self.claimed[matches.fragments] = sum_by(claims.on, claims.chances, len(matches.numbers))
+
     def remove(self, matches: Matches) -> None:
         """Its fragments go to the other sources that may have made them, or to none."""
-        chances, claims = self.of(matches), self.claims(matches)
-        del self.matches[matches.species]
-        self.chances[matches.numbers], self.sizes[matches.species] = 0, 0
-        self.claimed[matches.fragments] = sum_by(claims.on, claims.chances, len(chances))
-        self.bequeath(matches, chances, claims)
+        chances = self.of(matches)
+        self.release(matches)
+        self.hand_over(matches, chances, self.claims(matches))
 
-    def bequeath(self, matches: Matches, chances: F64, claims: Claims) -> int | None:
+    def hand_over(self, matches: Matches, chances: F64, claims: Claims) -> int | None:
         """Give unclaimed fragments to the source that holds most of these matches, where its anchor matches too."""
         held = sum_by(claims.anchors, claims.chances * matches.weights[claims.on], len(self.sizes))
         held[matches.species] = matches.total(self.of(matches))

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from metashard.bits.compiled import kernel
-from metashard.bits.layout import FIELD_MASK, GENOME_SHIFT, I64
+from metashard.bits.layout import FIELD_MASK, I64
+from metashard.model.depth import word_shift
 from metashard.model.kernels.assign import assign, vote
 from metashard.model.kernels.bundles import COUNTS, LEADS, MARGINS, ONE, Labels, Tallies, Tracks
 from metashard.model.library import Library
@@ -15,12 +16,8 @@ from metashard.model.merged import PerThread, starts_of
 from metashard.model.naming import Named
 from metashard.model.nodes import Nodes, empty_calls
 from metashard.model.reads_table import ReadSink
-from metashard.model.targets import is_host
+from metashard.model.subsample import IMPUTED
 from metashard.model.tracks import Track
-
-MIN_BINS, MAX_BINS = 1 << 10, 1 << 17
-FOREIGN_PILES = 10  # the reads of a spot so many times deeper than the others are not the species'
-_SPOT_SHIFT = 10  # a place >> so much is a spot of 512 bases
 
 _assign = kernel(assign)
 _vote = kernel(vote)
@@ -31,15 +28,6 @@ class Assignment:
     tracks: list[Track]
     direct_reads: dict[int, int]
     spans: I64
-
-
-def taxon_of(species: list[int], library: Library) -> int:
-    return library.database.taxonomy.common_ancestor(library.database.species[at] for at in species)
-
-
-def word_shift(words: int, fragments: float) -> int:
-    """A word >> so much is its bin, of which there are about four for each fragment."""
-    return ((words - 1) // int(np.clip(4 * fragments, MIN_BINS, MAX_BINS))).bit_length()
 
 
 def assign_reads(library: Library, members: list[Named], drawn: list[int], excluded: I64, sink: ReadSink) -> Assignment:
@@ -82,6 +70,8 @@ def _labels(library: Library, members: list[Named], nodes: Nodes, excluded: I64)
     for source in members:
         nearest[source.species] += source.nearest
         chances[source.matches.numbers] += source.chances
+    is_imputed = subsample.anchors == IMPUTED  # the reads have no such match
+    subsample, chances = subsample.without(is_imputed), chances[~is_imputed]
     of_species[list(nearest)] = np.arange(len(nearest))
     numbers = np.flatnonzero(of_species[subsample.species] >= 0)
     starts = np.flatnonzero(np.diff(subsample.fragment_of[numbers], prepend=-1))
@@ -104,7 +94,7 @@ def _labels(library: Library, members: list[Named], nodes: Nodes, excluded: I64)
         for values in (1, chances[firsts], of_any - chances[firsts])
     )
     table = np.rint(ONE * np.stack(parts, axis=1) / total.clip(1)[:, None]).astype(np.int64)
-    taxa = np.array([nodes.number[taxon_of(species, library)] for species in nearest.values()], np.int32)
+    taxa = np.array([nodes.number[library.taxon_of(species)] for species in nearest.values()], np.int32)
     return Labels(of_species, taxa, table, len(excluded), excluded)
 
 
@@ -118,35 +108,3 @@ def _tracks(library: Library, drawn: list[int]) -> Tracks:
     shifts = list(map(word_shift, words, sizes))
     bins = [(count - 1 >> shift) + 1 for count, shift in zip(words, shifts)]
     return Tracks(of_species, measured, np.array(shifts, np.int32) + 6, starts_of(bins))
-
-
-def excluded_places(library: Library, members: list[Named]) -> I64:
-    """Ascending places at which plasmids and piles start and end, after a 0.
-
-    A pile is a conserved gene of another species, or contamination of the assembly.
-    """
-    database, spots, plasmids = library.database, [np.zeros(0, np.int64)], set()
-    for source in members:
-        if is_host(taxon_of(source.nearest, library), database.taxonomy, library.settings):
-            continue
-        genomes = [genome for species in source.nearest for genome in database.genomes_of_species[species]]
-        plasmids |= {genome for genome in genomes if database.kinds[genome] == "plasmid"}
-        if library.settings.min_breadth:
-            piled, alike = (
-                _piled_spots(source),
-                [at for at in genomes if database.kinds[at] == library.kind(source.species)],
-            )
-            spots.append(piled[np.isin(piled >> GENOME_SHIFT - _SPOT_SHIFT, alike)])
-    piles, whole = np.unique(np.concatenate(spots)), np.array(sorted(plasmids), np.int64)
-    edges = piles << _SPOT_SHIFT, piles + 1 << _SPOT_SHIFT, whole << GENOME_SHIFT, whole + 1 << GENOME_SHIFT
-    return np.sort(np.concatenate([np.zeros(1, np.int64), *edges]))
-
-
-def _piled_spots(source: Named) -> I64:
-    matches = source.matches
-    owned = (source.chances >= 0.5) & matches.is_first_copy
-    places = matches.library.subsample.places[matches.numbers] >> _SPOT_SHIFT
-    spots, counts = np.unique(places[owned], return_counts=True)
-    typical = np.median(counts) if len(counts) else 0
-    sparse = places[matches.piles(owned, FOREIGN_PILES) & owned] if matches.is_piled.any() else spots[:0]
-    return np.union1d(spots[counts > FOREIGN_PILES * typical + 2], sparse)

@@ -19,7 +19,10 @@ class CallableBases:
     def __init__(self, database: OpenDatabase, genome: int, spans: I64) -> None:
         contigs = database.contigs(genome)
         self.flags = np.append(database.single_copy(genome), np.uint8(0))  # a bit for each word, lowest first
-        words, reach = _reach_at_ends(contigs.starts, contigs.lengths, spans)
+        gaps = database.gaps(genome)
+        contig_ends = contigs.starts + contigs.lengths
+        ends = np.union1d(contig_ends, gaps[:, 0])
+        words, reach = _reach_at_ends(ends, np.where(np.isin(ends, contig_ends), OVERHANG, 0), spans)
         flagged = self._is_flagged(words)
         words, reach = words[flagged], reach[flagged]
         single_copy = int(np.bitwise_count(self.flags).sum())
@@ -67,11 +70,12 @@ class CallableBases:
         return self._before_byte[words >> 3].astype(np.int64) + in_byte
 
 
-def _reach_at_ends(starts: I64, lengths: I64, spans: I64) -> tuple[I64, F64]:
-    """The contigs' last words, and the share of the fragments there that end inside the contig."""
-    counts = np.minimum((lengths + 63) >> 6, spans[-1] // 64 + 2)
-    ends = np.repeat(starts + lengths, counts)
-    words = ((ends - 1) >> 6) - (np.arange(counts.sum()) - np.repeat(starts_of(counts)[:-1], counts))
-    room = ends + OVERHANG + ANCHOR_BASES - 64 * words
-    fitting = np.sum([np.searchsorted(spans, room - base, "right") for base in range(4, 64, 8)], axis=0)
-    return words, fitting / (8 * len(spans))
+def _reach_at_ends(ends: I64, overhangs: I64, spans: I64) -> tuple[I64, F64]:
+    """The words before each contig's end or gap, and the share of the fragments there that end in time."""
+    last_words = (ends - 1) >> 6
+    counts = np.minimum(np.diff(last_words, prepend=-1), spans[-1] // 64 + 2)
+    words = np.repeat(last_words, counts) - (np.arange(counts.sum()) - np.repeat(starts_of(counts)[:-1], counts))
+    room = np.repeat(ends + overhangs, counts) + ANCHOR_BASES - 64 * words
+    offsets = np.arange(4, 64, 8)  # of a fragment's anchor in its word
+    fitting = np.searchsorted(spans, np.arange(room.max() + 1)[:, None] - offsets, "right")
+    return words, fitting.sum(axis=1)[room] / (len(offsets) * len(spans))

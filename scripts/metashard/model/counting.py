@@ -5,9 +5,10 @@ the background its error.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import gammaincinv, xlogy
 
-from metashard.bits.layout import F64
+from metashard.bits.layout import F64, I64
 from metashard.model.parameters import BACKGROUND_ERROR, PRESENCE_SIGMAS
 
 Counts = F64 | float
@@ -15,6 +16,16 @@ Counts = F64 | float
 
 def sum_by(groups: np.ndarray, values: np.ndarray, least_groups: int = 0) -> F64:
     return np.bincount(groups, values, least_groups).astype(np.float64, copy=False)
+
+
+def is_within(edges: I64, values: I64) -> NDArray[np.bool_]:
+    """`edges` ascend: the start of a range, its end, the next start, and so on."""
+    return np.searchsorted(edges, values, "right") % 2 == 1
+
+
+def evenly_spread(count: int) -> F64:
+    """Numbers between 0 and 1 that stand in for random ones: the multiples of the golden ratio."""
+    return np.arange(1, count + 1, dtype=np.float64) * 0.6180339887498949 % 1
 
 
 def significance(observed: Counts, background: Counts) -> Counts:
@@ -25,9 +36,9 @@ def significance(observed: Counts, background: Counts) -> Counts:
     return np.sqrt(np.maximum(2 * (xlogy(observed, observed / background / scale) - xlogy(control, scale)), 0))
 
 
-def most_behind(count: Counts) -> Counts:
-    """The upper end of a 95 % interval for a Poisson mean."""
-    return gammaincinv(count + 1, 0.975)
+def most_behind(count: Counts, confidence: float = 0.975) -> Counts:
+    """An upper bound on a Poisson mean; by default the upper end of a 95 % interval."""
+    return gammaincinv(count + 1, confidence)
 
 
 def mean_reaching(count: Counts) -> Counts:

@@ -7,16 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metashard.bits.layout import F64
-from metashard.model.piles import find_piles
+from metashard.model.deep_bins import find_piles
 
 FRAGMENTS_PER_BIN = 30
 MAX_EMPTY_FRAGMENTS = 7  # expected in a stretch without one; by chance, under 1 % of a genome lies in such
 MIN_BINS = 8
 OUTLIER_SIGMAS = 3
 Z = 1.96
+_FINE_BINS = 1 << 10, 1 << 17  # the fewest and the most
 
 
-class Estimate(NamedTuple):
+class Depth(NamedTuple):
     value: float
     variance: float  # of its logarithm
 
@@ -27,7 +28,12 @@ class Share(NamedTuple):
     high: float
 
 
-def robust_depth(fragments: F64, bases: F64, words: F64) -> Estimate | None:
+def word_shift(words: int, fragments: float) -> int:
+    """A word >> so much is its bin, of which there are about four for each fragment."""
+    return ((words - 1) // int(np.clip(4 * fragments, *_FINE_BINS))).bit_length()
+
+
+def robust_depth(fragments: F64, bases: F64, words: F64) -> Depth | None:
     """The mean over callable sequence, without the bins that are far from the median.
 
     Those hold satellites, organelles, plasmids or contamination, or what the sampled strain lacks.
@@ -38,10 +44,7 @@ def robust_depth(fragments: F64, bases: F64, words: F64) -> Estimate | None:
     if not fragments[~piles].any():
         piles[:] = False
     fragments, bases, words = (np.where(piles, 0, values) for values in (fragments, bases, words))
-    count = max(int(fragments.sum()) // FRAGMENTS_PER_BIN, 1)
-    labels = (words.cumsum() - words) * count // words.sum()
-    starts = np.flatnonzero(np.diff(labels, prepend=-1))
-    fragments, bases, words = (np.add.reduceat(values, starts) for values in (fragments, bases, words))
+    fragments, bases, words = _in_equal_bins(fragments, bases, words)
     kept, dispersion = words > 0, 1.0
     if kept.sum() >= MIN_BINS:
         rate = np.median(fragments[kept] / words[kept])
@@ -56,7 +59,23 @@ def robust_depth(fragments: F64, bases: F64, words: F64) -> Estimate | None:
             kept = inside
         dispersion = max(math.fsum(((residuals[kept] - centre) ** 2).tolist()) / kept.sum(), 1)
     depth = float(bases[kept].sum()) / (64 * float(words[kept].sum()))
-    return Estimate(depth, dispersion / float(fragments[kept].sum()))
+    return Depth(depth, dispersion / float(fragments[kept].sum()))
+
+
+def mean_depth(fragments: F64, bases: F64, words: F64) -> Depth | None:
+    """For a depth that varies so much all over that no bin is an outlier."""
+    if not fragments[words > 0].any():
+        return None
+    fragments, bases, words = _in_equal_bins(fragments, bases, words)
+    rates = fragments[words > 0] / words[words > 0]
+    return Depth(float(bases.sum()) / (64 * float(words.sum())), float(rates.var() / rates.mean() ** 2) / len(rates))
+
+
+def _in_equal_bins(fragments: F64, bases: F64, words: F64) -> list[F64]:
+    count = max(int(fragments.sum()) // FRAGMENTS_PER_BIN, 1)
+    labels = (words.cumsum() - words) * count // words.sum()
+    starts = np.flatnonzero(np.diff(labels, prepend=-1))
+    return [np.add.reduceat(values, starts) for values in (fragments, bases, words)]
 
 
 def lacking_bins(fragments: F64, words: F64) -> NDArray[np.bool_]:
@@ -71,7 +90,7 @@ def lacking_bins(fragments: F64, words: F64) -> NDArray[np.bool_]:
     return lacking
 
 
-def shares_of(estimates: list[Estimate]) -> list[Share]:
+def shares_of(estimates: list[Depth]) -> list[Share]:
     """The intervals are symmetric in the log odds of one against all the others."""
     total = math.fsum(value for value, _ in estimates)
     spread = math.fsum(value * value * variance for value, variance in estimates)

@@ -23,10 +23,14 @@ def free_chances(anchors: Anchors, matches: Matches, claims: Claims) -> F64:
     own = max(matches.total(is_clear), 1) * powers[np.clip(-claims.leads, 0, _MAX_LEAD)]
     rival = anchors.sizes[claims.anchors] * powers[np.clip(claims.leads, 0, _MAX_LEAD)]
     free = (1 - sum_by(claims.on, claims.chances * rival / (own + rival), size)).clip(0)
-    return np.where(is_clear, free * not_astray(matches, is_clear, ~is_clear * landing(anchors, matches, claims)), free)
+    return np.where(
+        is_clear,
+        free * chance_not_stray(matches, is_clear, ~is_clear * strays_expected(anchors, matches, claims)),
+        free,
+    )
 
 
-def landing(anchors: Anchors, matches: Matches, claims: Claims) -> F64:
+def strays_expected(anchors: Anchors, matches: Matches, claims: Claims) -> F64:
     """For each match: how many more like it these sources may have, without a place on their own references.
 
     Those are fragments in a gap of the assembly, those that the sketch missed, and repeats.
@@ -38,7 +42,7 @@ def landing(anchors: Anchors, matches: Matches, claims: Claims) -> F64:
     return sum_by(claims.on, claims.chances * rates[claims.anchors], len(matches.numbers))
 
 
-def not_astray(matches: Matches, lone: Mask | F64, most: F64) -> F64:
+def chance_not_stray(matches: Matches, lone: Mask | F64, most: F64) -> F64:
     """The chance that a `lone` fragment is not another source's, of which at `most` so many have landed here.
 
     Their share is read off the far half of the mismatch counts, where a source of this species would give none.

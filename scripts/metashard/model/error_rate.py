@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from metashard.bits import layout
-from metashard.bits.layout import CLUE_SHIFT, CLUES, DIFFERENCES_SHIFT, FIELD_MASK, I64, PIECE_BASES
+from metashard.bits.layout import CLUE_SHIFT, CLUES, DIFFERENCES_SHIFT, F64, FIELD_MASK, I64, PIECE_BASES
 from metashard.model import parameters
+from metashard.model.counting import sum_by
 from metashard.model.merged import MergedHits, starts_of
 from metashard.model.parameters import GAP_SHARES
 
-_BLOCKS = 20
+_BLOCKS = 8
 _MAX_SHORT_DIFFERENCES = 0.08  # a base; those of a distant source would drown the errors
 _SIGMAS = 3  # by which the alignments must show more errors than the qualities state
 _VARIANT_ASYMMETRY = 0.2  # of transitions: by how many more may run one way than the other
@@ -63,8 +64,14 @@ def estimate_error_rate(hits: MergedHits, platform: str) -> ErrorRate:
     if platform == "contigs" or not hits.totals.pieces:
         return ErrorRate(stated, stated, 0, stated)
     is_noisy = gap_share is not None and hits.has_long_reads
-    sums, loci = zip(*hits.each(lambda at: _clues(hits, at, is_noisy), hits.blocks // _BLOCKS + 1))
-    pieces, differences, bases = np.sum(sums, axis=0)
+    blocks = hits.each(lambda at: _clues(hits, at, is_noisy), hits.blocks // _BLOCKS + 1)
+    clues, piece_differences, piece_bases, loci = np.concatenate(list(blocks), axis=1)
+    # A satellite is one locus, however many reads it has.
+    _, of_locus, depths = np.unique(loci, return_inverse=True, return_counts=True)
+    weights = np.minimum(parameters.EVIDENCE_PILES * np.median(depths) / depths, 1)[of_locus] if len(loci) else loci
+    pieces, differences, bases = (
+        sum_by(clues, weights * sizes, CLUES) for sizes in (1, piece_differences, piece_bases)
+    )
     if not differences.sum():
         rate = 0.0 if bases.sum() > 1e5 and not hits.totals.has_qualities else stated
         return ErrorRate(stated, rate, 0, stated * (1 + tolerance))
@@ -77,7 +84,7 @@ def estimate_error_rate(hits: MergedHits, platform: str) -> ErrorRate:
     kinds = [layout.TRANSVERSION, layout.DEAMINATION, layout.REVERSE_DEAMINATION]
     transversions, deaminations, reverse = (differences[kinds] / max(differences[kinds].sum(), 1)).tolist()
     # A variant recurs in every read of its locus, so a deep sample holds far fewer draws than pieces.
-    scatter = _SIGMAS / math.sqrt(max(len(np.unique(np.concatenate(loci))), 1))
+    scatter = _SIGMAS / math.sqrt(max(len(np.unique(loci[clues != layout.NO_CLUE])), 1))
     # Variants lean to one side a little, as mutations do. Only what exceeds both that and chance is damage.
     doubt = max(scatter * math.sqrt(deaminations + reverse), _VARIANT_ASYMMETRY * (deaminations + reverse))
     damage = deaminations - reverse if deaminations - reverse > doubt else 0
@@ -90,7 +97,7 @@ def estimate_error_rate(hits: MergedHits, platform: str) -> ErrorRate:
     return ErrorRate(stated, min(rate, rest), distance * damage, excused)
 
 
-def _from_gaps(pieces: I64, distance: float, gap_share: float, stated: float, has_qualities: bool) -> float:
+def _from_gaps(pieces: F64, distance: float, gap_share: float, stated: float, has_qualities: bool) -> float:
     """Long reads err mostly by gaps, and genomes differ mostly by substitutions."""
 
     def errors(shifted: float) -> float:
@@ -104,17 +111,16 @@ def _from_gaps(pieces: I64, distance: float, gap_share: float, stated: float, ha
     return min(max(errors(shifted), 0), distance)
 
 
-def _clues(hits: MergedHits, block: int, is_noisy: bool) -> tuple[I64, I64]:
-    """(3, CLUES): the pieces by their best candidate's clue, their differences and their bases. And the clues' loci."""
+def _clues(hits: MergedHits, block: int, is_noisy: bool) -> I64:
+    """(4, pieces): the clue of each one's best candidate, its differences, its bases and its locus."""
     table, compared = hits.table(block), hits.reads(block, ("compared",))["compared"]
     ranks, matched = table["rows"][::2], table["counts"] > 0
     if not matched.any():
-        return np.zeros((3, CLUES), np.int64), np.zeros(0, np.int64)
+        return np.zeros((4, 0), np.int64)
     keys = (ranks >> DIFFERENCES_SHIFT & FIELD_MASK) << 3 | ranks >> CLUE_SHIFT & 7
     best, compared = np.minimum.reduceat(keys, starts_of(table["counts"][matched])[:-1]), compared[matched]
     kept = best >> 3 <= compared * (2 * parameters.MAX_DISTANCE if is_noisy else _MAX_SHORT_DIFFERENCES)
     if is_noisy:
         kept &= compared > PIECE_BASES - 8
-    sums = [np.bincount(best[kept] & 7, sizes, CLUES) for sizes in (None, best[kept] >> 3, compared[kept])]
     places = table["rows"][1::2][starts_of(table["counts"][matched])[:-1]]
-    return np.array(sums, np.int64), places[kept & (best & 7 != layout.NO_CLUE)] >> _LOCUS_SHIFT
+    return np.stack([best & 7, best >> 3, compared, places >> _LOCUS_SHIFT])[:, kept]

@@ -10,8 +10,8 @@ from metashard.model.causes import likely_causes
 from metashard.model.merged import MergedHits
 from metashard.model.reads_table import ReadSink
 from metashard.model.result import Profile
-from metashard.model.targets import set_host_aside
 from metashard.model.tracks import Track
+from metashard.reads.ends import describe_cuts
 from metashard.settings import Settings
 
 FEW_ASSIGNED, HARDLY_ASSIGNED = 0.5, 0.05
@@ -34,6 +34,7 @@ def estimate(
         "insert_size": None,
         "duplicate_share": None,
     }
+    profile.warnings += describe_cuts(totals.cuts, totals.pairs > 0)
     sink, tracks = ReadSink(hits, database, settings.method, write_reads), []
     if settings.method == "align":
         from metashard.model.align import profile_by_alignment
@@ -43,8 +44,6 @@ def estimate(
         from metashard.model.hits_rule import profile_by_hits
 
         profile_by_hits(profile, hits, database, settings, sink)
-    set_host_aside(profile, database.taxonomy, settings)
-    profile.assigned = sum(profile.direct_reads.values())
     if not totals.reads:
         profile.warnings.append("The sample has no reads.")
     elif (assigned := profile.assigned + (profile.host_reads or 0)) < FEW_ASSIGNED * totals.reads and not sample.blank:

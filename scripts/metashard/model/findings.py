@@ -5,29 +5,33 @@ from collections import defaultdict
 
 import numpy as np
 
-from metashard.bits.layout import F64, GENOME_SHIFT, I64
+from metashard.bits.layout import F64, GENOME_SHIFT
 from metashard.model import parameters, reasons
 from metashard.model.counting import sum_by
 from metashard.model.expected import member_counts
 from metashard.model.genome_shares import NOTABLE_BIAS, GenomeShares
 from metashard.model.groups import Group, gather, note_what_hides
 from metashard.model.limits import Limits
-from metashard.model.naming import Kind, Named
-from metashard.model.result import Finding, Profile, in_table_order
+from metashard.model.naming import Call, Named
+from metashard.model.piles import united_places
+from metashard.model.result import Finding, Profile, group_name
+from metashard.model.rows import Bound, complete, new_row
+from metashard.model.rows import Kind as RowKind
 from metashard.model.sources import Sources
-from metashard.model.targets import is_host, is_shared, reads_by_finding, target_species, target_taxa, unmet_targets
-from metashard.model.whole_sample import Part, divide
+from metashard.model.targets import is_host, is_shared, reads_by_finding, species_below, target_species, target_taxa
+from metashard.model.whole_sample import Role, divide
 
 MAX_LISTED_LIMITS = 2000  # in a database of more species, those without a match are left out of Profile.limits
 SUSPICION_SIGMAS = 2  # with so much, a species that failed the test still counts as seen in a blank
 
 
 class Findings:
-    def __init__(self, sources: Sources, named: list[Named], excluded: I64) -> None:
+    def __init__(self, sources: Sources, named: list[Named]) -> None:
         self._sources, self._library = sources, sources.library
         self._database, self._settings = self._library.database, self._library.settings
         self._limits = Limits(self._library, named)
-        self._groups = gather([source for source in named if source.has_share], excluded)
+        self._groups = gather([source for source in named if source.has_share])
+        self.excluded = united_places(group.amount.excluded for group in self._groups)
         self._members = [group for group in self._groups if group.is_member]
         self._found = {species for group in self._members for species in group.nearest}
         self._others = [at for at in self._library.subsample.matches_by_species if at not in self._found]
@@ -54,52 +58,54 @@ class Findings:
         taxa, sizes = [group.taxid for group in self._members], [group.size for group in self._members]
         reads = dict(zip(self._members, reads_by_finding(profile.direct_reads, taxa, sizes, self._database.taxonomy)))
         rows = [self._member_row(one, reads[one]) if one.is_member else self._relative_row(one) for one in self._groups]
-        self._share_the_whole(rows, profile)
+        least_bases = self._share_the_whole(rows, profile)
 
-        profile.limits = {taxids[at]: list(shares.limits([at])) for at in self._listed()}
-        profile.detection_limit = (
-            min(self._limits.typical_fragments() / shares.fragments, 1.0) if shares.fragments else None
-        )
         own = {at: self._own_fragments(at) for at in self._others}
         own |= {at: round(group.size) for group in self._members for at in group.nearest}
         profile.own_reads = {taxids[at]: count for at, count in sorted(own.items()) if count}
-        profile.warnings += [reasons.for_gc_bias(shares.gc_shift)] * (shares.gc_shift >= NOTABLE_BIAS)
+        if shares.gc_shift >= NOTABLE_BIAS:
+            profile.warnings.append(reasons.for_gc_bias(shares.gc_shift))
 
         rows += map(self._rejected_row, self.rejected)
-        rows += unmet_targets(rows, self._database, self._settings, self._own_fragments, shares.limits)
-        profile.findings, targets = in_table_order(rows), {taxids[at] for at in self._targets}
-        for row in rows:
-            row.reads = min(row.reads, profile.reads)
-            if row.read_share is not None and profile.reads:
-                row.read_share = row.reads / profile.reads
-            if row.dna_share is None and (row.status != "rejected" or row.taxid in targets):
-                row.dna_share_high = profile.dna_bound(row.members)
+        complete(profile, rows, *self._bounds(least_bases), self._database, self._settings)
 
     def _listed(self) -> list[int]:
         every = range(len(self._database.species))
         listed = every if len(every) <= MAX_LISTED_LIMITS else sorted({*self._others, *self._targets})
         return [at for at in listed if at not in self._found]
 
-    def _share_the_whole(self, rows: list[Finding], profile: Profile) -> None:
-        library, parts = self._library, []
-        for group in self._groups:
-            role = "member" if group.is_member else "relative"
-            role = "host" if is_host(group.taxid, self._database.taxonomy, self._settings) else role
-            parts.append(Part(group.amount, role, any(source.could_be_either for source in group.sources)))
-        usable = library.subsample.usable_bases
-        whole = divide(usable, parts, self._unfound, library.fragment_bases * library.copies)
+    def _share_the_whole(self, rows: list[Finding], profile: Profile) -> float:
+        """Returns the fewest bases that are not the host's."""
+        library, usable = self._library, self._library.subsample.usable_bases
+        amounts, roles = [group.amount for group in self._groups], list(map(self._role, self._groups))
+        whole = divide(usable, amounts, roles, self._unfound, library.fragment_bases * library.copies)
         for row, share in zip(rows, whole.shares):
             row.dna_share, row.dna_share_low, row.dna_share_high = share
         if usable:
             profile.unknown_share, profile.unknown_share_low, profile.unknown_share_high = whole.unknown
         profile.has_whole_genomes = self._genome_shares.kind == "genome"
-        per_fragment = library.fragment_bases / whole.least_bases
-        profile.default_bound = min(self._limits.typical_fragments() * per_fragment, 1.0)
+        return whole.least_bases
+
+    def _role(self, group: Group) -> Role:
+        if is_host(group.taxid, self._database.taxonomy, self._settings):
+            return "host"
+        if group.is_member:
+            return "member"
+        return "relative or member" if group.could_be else "relative"
+
+    def _bounds(self, least_bases: float) -> tuple[dict[int, Bound], Bound]:
+        """Of the listed species by taxid, and of any other."""
+        library, shares, bounds = self._library, self._genome_shares, {}
+        per_fragment = library.fragment_bases / least_bases
         for at in self._listed():
             # An organelle or a marker says nothing of the rest of its species' DNA.
-            bound = min(self._limits.of(at).bound * per_fragment, 1.0)
-            is_tested = library.kind(at) in ("genome", self._genome_shares.kind)
-            profile.own_bounds[self._database.species[at]] = bound if is_tested else None
+            is_tested = library.kind(at) in ("genome", shares.kind)
+            dna_share = min(self._limits.of(at).bound * per_fragment, 1.0) if is_tested else None
+            genome_share, limit = shares.limits(at)
+            bounds[self._database.species[at]] = Bound(genome_share, dna_share, limit)
+        typical = self._limits.typical_fragments()
+        limit = min(typical / shares.fragments, 1.0) if shares.fragments else None
+        return bounds, Bound(None, min(typical * per_fragment, 1.0), limit)
 
     def _names(self, species: list[int]) -> list[str]:
         return [self._database.taxonomy[self._database.species[at]].name for at in species]
@@ -108,7 +114,9 @@ class Findings:
         """Whether a source could hide much of it."""
         limit = self._limits.of(species)
         least = parameters.INSEPARABLE_SHARE * limit.sister.evidence.size if limit.sister else math.inf
-        return species in self._hiding or (limit.bound > max(least, self._limits.least_fragments) and not limit.unnamed)
+        if species in self._hiding or (limit.unnamed and limit.unnamed.call is Call.ORGANELLE):
+            return True
+        return limit.bound > max(least, self._limits.least_fragments) and not limit.unnamed
 
     def _own_fragments(self, species: int) -> int:
         """Those that a sister explains do not count; those of a contaminated scaffold do."""
@@ -117,44 +125,42 @@ class Findings:
             return round(limit.near)
         return round(evidence.observed - evidence.background) if evidence and evidence.sigmas >= SUSPICION_SIGMAS else 0
 
-    def _row(self, taxid: int, status: str, reads: float, species: list[int], counts: F64, distance: float) -> Finding:
+    def _row(
+        self, taxid: int, kind: RowKind, reads: float, species: list[int], anchor: int, counts: F64, distance: float
+    ) -> Finding:
         """`counts` are its fragments by their mismatches. They are shown beside those of a member at `distance`."""
-        library, taxon = self._library, self._database.taxonomy[taxid]
+        library, taxids = self._library, [self._database.species[at] for at in species]
         expected = counts.sum() * member_counts(
             distance * library.hits.scale, library.errors.deducted * library.hits.scale
         )
         size = 1 + int(max(np.flatnonzero(values >= 0.5).max(initial=0) for values in (counts, 10 * expected)))
-        genome = int(library.subsample.measured[species[0]])
-        return Finding(
-            taxid,
-            taxon.name,
-            taxon.rank,
-            status,
-            round(reads),
-            read_share=0,
-            assembly=self._database.genomes[genome].label,
-            members=[self._database.species[at] for at in species],
-            genome=genome,
-            differences=np.pad(counts, (0, size))[:size].round().astype(int).tolist(),
-            differences_if_present=expected[:size].round(2).tolist(),
-        )
+        genome = int(library.subsample.measured[anchor])
+        row = new_row(self._database.taxonomy, kind, taxids, round(reads), taxid)
+        row.assembly, row.genome = self._database.genomes[genome].label, genome
+        row.differences = np.pad(counts, (0, size))[:size].round().astype(int).tolist()
+        row.differences_if_present = expected[:size].round(2).tolist()
+        return row
 
-    def _source_row(self, group: Group, status: str, reads: float, shown_distance: float) -> Finding:
-        first, species = group.first, list(dict.fromkeys([group.first.species, *group.nearest]))
+    def _source_row(self, group: Group, kind: RowKind, reads: float, shown_distance: float) -> Finding:
+        first = group.first
         counts = sum_by(first.matches.mismatches, first.matches.weights * first.chances)
-        row = self._row(group.taxid, status, reads, species, counts, shown_distance)
-        row.members = [self._database.species[at] for at in group.nearest]
+        row = self._row(group.taxid, kind, reads, group.nearest, first.species, counts, shown_distance)
         row.identity, row.breadth = 1 - first.distance, first.breadth.ratio
         row.fragments = min(round(math.fsum(source.fragments for source in group.sources)), row.reads)
         return row
 
     def _member_row(self, group: Group, reads: int) -> Finding:
         first, matches = group.first, group.first.matches
-        row = self._source_row(group, "present" if len(group.nearest) == 1 else "ambiguous", reads, first.distance)
+        row = self._source_row(group, "member" if first.call is Call.MEMBER else "border", reads, first.distance)
+        row.could_be_relative = bool(first.could_be_either)
+        if matches.clade.grouping and len(group.nearest) > 1:
+            row.name = self._strain_group_name(group.nearest)
         piled = matches.total(matches.is_piled & (first.chances >= 0.5))
         row.reason = reasons.for_member(row.fragments or 0, first.distance, piled, self._names(group.nearest))
-        row.could_be_relative = bool(first.could_be_either)
-        row.reason += reasons.FAR_MEMBER * row.could_be_relative
+        if first.is_partial:
+            row.reason = reasons.for_partial(row.fragments or 0, first.distance, first.breadth)
+        elif row.could_be_relative:
+            row.reason += reasons.FAR_MEMBER
         row.depth, row.assembly_reads = group.amount.depth.value, self._reads_by_assembly(first, reads)
         row.nearest_assembly = next(iter(row.assembly_reads))
         if group in self._genome_shares.shares:
@@ -163,6 +169,18 @@ class Findings:
         elif is_shared(group.taxid, self._database.taxonomy, self._settings):
             row.reason += reasons.for_uncounted(self._library.kind(first.species))
         return row
+
+    def _strain_group_name(self, species: list[int]) -> str:
+        """Such as "Escherichia coli or Shigella". Among several genera, a whole one stands for its species."""
+        taxonomy, taxids = self._database.taxonomy, sorted(self._database.species[at] for at in species)
+        by_genus = defaultdict(list)
+        for taxid in taxids:
+            by_genus[taxonomy[taxid].parent].append(taxid)
+        named = []
+        for genus, own in by_genus.items():
+            is_whole = 1 < len(own) == len(species_below(genus, self._database))
+            named += [genus] if is_whole and len(by_genus) > 1 else own
+        return group_name([taxonomy[taxid].name for taxid in named])
 
     def _reads_by_assembly(self, source: Named, reads: int) -> dict[str, int]:
         """In proportion to the fragments that each fits best, the nearest first."""
@@ -183,15 +201,25 @@ class Findings:
         row = self._source_row(group, "relative", reads, clade.diversity)
         row.could_be = [self._database.species[at] for at in sorted(group.could_be)]
         row.reason = reasons.for_relative(
-            self._names(first.nearest), first.distance, clade.max_divergence, first.could_be_either
+            self._names(first.nearest),
+            first.distance,
+            self._library.max_divergence(first.species),
+            first.could_be_either,
         )
         return row
 
     def _rejected_row(self, species: int) -> Finding:
         limit, library = self._limits.of(species), self._library
-        status, counts = "not_excluded" if self._is_inseparable(species) else "rejected", limit.leading
+        kind: RowKind = "not_excluded" if self._is_inseparable(species) else "rejected"
+        counts = limit.leading
         row = self._row(
-            self._database.species[species], status, limit.reads, [species], counts, library.clade(species).diversity
+            self._database.species[species],
+            kind,
+            limit.reads,
+            [species],
+            species,
+            counts,
+            library.clade(species).diversity,
         )
         row.reason, row.fragments = self._why_rejected(species), min(self._own_fragments(species), row.reads)
         if counts.any():
@@ -199,8 +227,6 @@ class Findings:
             row.identity = 1 - max(median - library.errors.deducted, 0)
         if limit.unnamed:
             row.breadth, row.fragments = limit.unnamed.breadth.ratio, min(round(limit.unnamed.fragments), row.reads)
-        if status == "not_excluded":
-            row.genome_share_high, row.detection_limit = self._genome_shares.limits([species])
         return row
 
     def _why_rejected(self, species: int) -> str:
@@ -209,11 +235,13 @@ class Findings:
             return reasons.PLASMID
         if species in self._hiding:
             return reasons.for_hidden(taxonomy[self._hiding[species].taxid].name)
-        if limit.unnamed and limit.unnamed.kind is Kind.UNEVEN:
+        if limit.unnamed and limit.unnamed.owner is not None:
+            return reasons.for_organelle_of(*self._names([limit.unnamed.owner]))
+        if limit.unnamed and limit.unnamed.call is Call.UNEVEN:
             return reasons.for_uneven(limit.unnamed.breadth)
         if limit.sister and not limit.unnamed:
             name = reasons.listed(self._names(limit.sister.nearest), "or")
-            source = name if limit.sister.kind is Kind.MEMBER else f"a relative of {name}"
+            source = name if limit.sister.is_counted else f"a relative of {name}"
             return reasons.for_explained(source, not self._is_inseparable(species))
         if limit.near < limit.leading.sum() / 2:
             return reasons.FAR

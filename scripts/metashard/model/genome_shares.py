@@ -2,12 +2,11 @@
 
 import math
 
-from metashard.model.depth import Estimate, Share, shares_of
+from metashard.model.depth import Depth, Share, shares_of
 from metashard.model.gc_bias import relative_yields
 from metashard.model.groups import Group
 from metashard.model.library import Library
 from metashard.model.limits import Limits
-from metashard.model.naming import Kind
 from metashard.model.parameters import GC_MARGIN
 from metashard.model.targets import is_shared
 
@@ -29,7 +28,7 @@ class GenomeShares:
 
         depths, yields = [group.amount.depth for group in counted], relative_yields([group.first for group in counted])
         shares = shares_of(depths)
-        unbiased = shares_of([Estimate(one.value / rate**GC_MARGIN, one.variance) for one, rate in zip(depths, yields)])
+        unbiased = shares_of([Depth(one.value / rate**GC_MARGIN, one.variance) for one, rate in zip(depths, yields)])
         self.gc_shift = max((abs(one.value - other.value) for one, other in zip(shares, unbiased)), default=0)
         # An interval also reaches down by what may hide in its row, and up by what may hide in the others.
         hidden = [share.value * group.amount.hidden for group, share in zip(counted, shares)]
@@ -47,17 +46,15 @@ class GenomeShares:
     def detection_limit(self, species: int) -> float:
         return min(self._depth(self._limits.of(species).detection, species) / self._total, 1.0)
 
-    def limits(self, species: list[int]) -> tuple[float | None, float | None]:
-        """The upper bound and the detection limit of these species together."""
+    def limits(self, species: int) -> tuple[float | None, float | None]:
+        """The upper bound and the detection limit of a species without a row."""
         if not self._total:
             return 1.0, None
-        species = [at for at in species if self._is_shared(self._library.database.species[at])]
-        if not species or any(self._library.kind(at) != self.kind for at in species):
+        if not self._is_shared(self._library.database.species[species]) or self._library.kind(species) != self.kind:
             return None, None
-        bound = math.fsum(group.amount.depth.value for group in self._unsure if group.could_be.intersection(species))
-        outside = bound  # what hides in a member is in the total already
-        for at in species:
-            limit = self._limits.of(at)
-            bound += self._depth(limit.bound, at)
-            outside += self._depth(limit.bound, at) * (not limit.sister or limit.sister.kind is Kind.RELATIVE)
-        return min(bound / (self._total + outside), 1.0), max(map(self.detection_limit, species))
+        limit = self._limits.of(species)
+        own = self._depth(limit.bound, species)
+        relatives = math.fsum(group.amount.depth.value for group in self._unsure if species in group.could_be)
+        is_in_total = limit.sister and limit.sister.is_counted  # it hides in a member
+        total = self._total + relatives + (0 if is_in_total else own)
+        return min((relatives + own) / total, 1.0), self.detection_limit(species)

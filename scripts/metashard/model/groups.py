@@ -4,14 +4,11 @@ import math
 from collections import defaultdict
 from dataclasses import dataclass
 
-from metashard.bits.layout import I64
+from metashard.model import parameters
 from metashard.model.amounts import Amount, measure
-from metashard.model.assignment import taxon_of
 from metashard.model.limits import Limits
-from metashard.model.naming import Kind, Named
+from metashard.model.naming import Named
 from metashard.model.sources import Sources
-
-_LARGER = 3  # a sister so many times as large as a member may have got up to so many times its fragments
 
 
 @dataclass(eq=False)
@@ -28,7 +25,7 @@ class Group:
 
     @property
     def is_member(self) -> bool:
-        return self.first.kind is Kind.MEMBER
+        return self.first.is_counted
 
     @property
     def size(self) -> float:
@@ -45,19 +42,32 @@ class Group:
         return {species for source in unsure for species in source.nearest}
 
 
-def gather(named: list[Named], excluded: I64) -> list[Group]:
-    """A relative of a species that is there itself goes under the taxon above."""
-    by_row: dict[tuple[Kind, int], list[Named]] = defaultdict(list)
-    for source in sorted(named, key=lambda one: (one.kind is Kind.RELATIVE, -one.evidence.size)):
+def gather(named: list[Named]) -> list[Group]:
+    """Members share a row if they could be the same species. Relatives share one if they have the same taxon."""
+    by_size = sorted(named, key=lambda source: -source.evidence.size)
+    members: list[list[Named]] = []
+    for source in (source for source in by_size if source.is_counted):
+        same = [row for row in members if _are_alike(row[0], source)]
+        if same:
+            same[0].append(source)
+        else:
+            members.append([source])
+    rows = [(row[0].matches.library.taxon_of(row[0].nearest), row) for row in members]
+
+    taken, relatives = {taxid for taxid, _ in rows}, defaultdict(list)
+    for source in (source for source in by_size if not source.is_counted):
         library = source.matches.library
-        taxid, taxonomy = taxon_of(source.nearest, library), library.database.taxonomy
-        while source.kind is Kind.RELATIVE and (Kind.MEMBER, taxid) in by_row and taxid != taxonomy[taxid].parent:
+        taxid, taxonomy = library.taxon_of(source.nearest), library.database.taxonomy
+        while taxid in taken and taxid != taxonomy[taxid].parent:  # beside a member it goes under the taxon above
             taxid = taxonomy[taxid].parent
-        by_row[source.kind, taxid].append(source)
-    return [
-        Group(taxid, sources, Amount.of_all([measure(source, excluded) for source in sources]))
-        for (_, taxid), sources in by_row.items()
-    ]
+        relatives[taxid].append(source)
+    rows += relatives.items()
+    return [Group(taxid, sources, Amount.of_all(list(map(measure, sources)))) for taxid, sources in rows]
+
+
+def _are_alike(one: Named, other: Named) -> bool:
+    taxon_of = one.matches.library.taxon_of
+    return taxon_of(one.nearest) == taxon_of(other.nearest) and not set(one.nearest).isdisjoint(other.nearest)
 
 
 def note_what_hides(groups: list[Group], others: list[int], sources: Sources, limits: Limits) -> float:
@@ -66,26 +76,29 @@ def note_what_hides(groups: list[Group], others: list[int], sources: Sources, li
     Returns the most bases that the others may have outside the members.
     """
     fragment_bases, outside = sources.library.fragment_bases, 0.0
-    group_of = {source: group for group in groups if group.is_member for source in group.sources}
-
-    amount_of = {source: group.amount for group in groups for source in group.sources}
+    group_of = {source: group for group in groups for source in group.sources}
 
     def hide(bases: float, amount: Amount) -> None:
         amount.hidden_sister = math.hypot(amount.hidden_sister, bases / amount.usual)
 
     for limit in map(limits.of, others):
-        if limit.sister in group_of and not limit.unnamed:  # an unnamed source's fragments are in the remainder
+        if limit.sister and limit.sister.is_counted and not limit.unnamed:  # an unnamed source is in the remainder
             hide(limit.bound * fragment_bases, group_of[limit.sister].amount)
         elif limit.near:
             outside += limit.bound * fragment_bases
     for source, group in group_of.items():
+        if not source.is_counted:
+            continue
         limit, amount = limits.of(source.species), group.amount
-        if limit.sister and (sister := amount_of[limit.sister]).usual > _LARGER * amount.usual:
-            amount.lent = min(max(limit.bound * fragment_bases / amount.most - 1, 0), _LARGER)
+        sister = group_of[limit.sister].amount if limit.sister else amount
+        if sister.usual > parameters.LARGER_SISTER * amount.usual:
+            amount.lent = min(max(limit.bound * fragment_bases / amount.most - 1, 0), parameters.LARGER_SISTER)
             hide(amount.lent * amount.usual, sister)
         # A strain that is a mosaic of near and far genes may have been taken for two sources.
         doubtful = math.fsum(other.amount.most for other in groups if source.species in other.could_be)
         amount.lent += doubtful / amount.most
-        if (stranger := sources.merged.get(source.species)) and stranger.distance > 1.2 * source.distance:
-            amount.hidden_relative += 1.5 * stranger.size * stranger.company[1] / group.size
+        stranger = sources.merged.get(source.species)
+        if stranger and stranger.distance > parameters.FURTHER_STRANGER * source.distance:
+            size = parameters.STRANGER_MARGIN * stranger.size * stranger.of_second_genome.high
+            amount.hidden_relative += size / group.size
     return outside

@@ -15,8 +15,9 @@ from metashard.model.kernels import hit_rule
 from metashard.model.merged import MergedHits
 from metashard.model.nodes import Nodes, empty_calls
 from metashard.model.reads_table import ReadSink
-from metashard.model.result import Finding, Profile, in_table_order
-from metashard.model.targets import is_shared, unmet_targets
+from metashard.model.result import Finding, Profile
+from metashard.model.rows import Bound, complete
+from metashard.model.targets import is_shared, target_species
 from metashard.settings import Settings
 from metashard.taxonomy.tree import ROOT, Taxonomy
 
@@ -47,8 +48,7 @@ def profile_by_hits(
         reads += counts
         sink.write(rows)
     profile.direct_reads = nodes.by_taxid(reads)
-    profile.findings = _findings(profile, database, settings)
-    profile.own_reads = {taxid: row.reads for row in profile.findings for taxid in row.members if row.reads}
+    _fill_in(profile, database, settings)
 
 
 def _at_or_above(taxonomy: Taxonomy, species: int, rank: str) -> int:
@@ -82,7 +82,7 @@ def hand_down(direct_reads: dict[int, int], taxonomy: Taxonomy, leaves: set[int]
     return estimates
 
 
-def _findings(profile: Profile, database: OpenDatabase, settings: Settings) -> list[Finding]:
+def _fill_in(profile: Profile, database: OpenDatabase, settings: Settings) -> None:
     taxonomy = database.taxonomy
     leaves = {_at_or_above(taxonomy, taxid, settings.abundance_rank) for taxid in database.species}
     estimates = hand_down(profile.direct_reads, taxonomy, leaves)
@@ -114,10 +114,10 @@ def _findings(profile: Profile, database: OpenDatabase, settings: Settings) -> l
             )
         )
     counted = sum(estimates[taxid] for taxid in copies)
-    profile.detection_limit = min(3 / counted, 1.0) if counted else None  # one read, in 95 % of samples
-
-    def bound(species: list[int]) -> tuple[float, float | None]:
-        most = float(most_behind(0)) / min(sizes[at] for at in species)
-        return most / (most + total), profile.detection_limit
-
-    return in_table_order(rows + unmet_targets(rows, database, settings, lambda species: 0, bound))
+    limit = min(3 / counted, 1.0) if counted else None  # one read, in 95 % of samples
+    profile.own_reads = {taxid: row.reads for row in rows for taxid in row.members if row.reads}
+    bounds = {}
+    for at in sorted(target_species(database, settings)):
+        most = float(most_behind(0)) / sizes[at]
+        bounds[database.species[at]] = Bound(most / (most + total), None, limit)
+    complete(profile, rows, bounds, Bound(None, None, limit), database, settings)

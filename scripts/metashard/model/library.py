@@ -5,11 +5,14 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from metashard.bits.layout import F64, I64, PIECE_BASES
+from metashard.bits.layout import F64, GENOME_SHIFT, I64, PIECE_BASES
 from metashard.index.database import OpenDatabase
 from metashard.model import parameters
 from metashard.model.callable_bases import CallableBases
+from metashard.model.duplicates import copies_of_a_molecule
 from metashard.model.error_rate import ErrorRate
+from metashard.model.farmed import naming_taxon
+from metashard.model.gaps import share_outside_gaps
 from metashard.model.kernels.bundles import COUNTS, LENGTH_STEP, LENGTHS
 from metashard.model.merged import MergedHits
 from metashard.model.parameters import Clade
@@ -33,7 +36,7 @@ class Library:
         self.hits = hits
         total = max(float(subsample.weights.sum()), 1)
         self.fragment_bases = max(float((subsample.weights * subsample.bases).sum()) / total, 1)
-        self.copies = max(total / max(float(subsample.weights[subsample.is_first_copy].sum()), 1), 1)  # of a fragment
+        self.copies = copies_of_a_molecule(subsample)
         self.callable_bases, self.clade = cache(self._callable_bases), cache(self._clade)
 
     @cached_property
@@ -83,14 +86,40 @@ class Library:
     def kind(self, species: int) -> str:
         return self.database.kinds[self.subsample.measured[species]]
 
+    def taxon_of(self, species: list[int]) -> int:
+        return naming_taxon([self.database.species[at] for at in species], self.database.taxonomy)
+
     def genome_bases(self, species: int) -> int:
-        return self.database.genomes[self.subsample.measured[species]].bases
+        return self.database.genomes[self.subsample.measured[species]].haploid_bases
+
+    def outside_gaps(self, species: int) -> float:
+        return share_outside_gaps(self.database, int(self.subsample.measured[species]), float(self.spans.mean()))
+
+    def organelle_places(self, species: int) -> I64:
+        """Ascending places at which the species' organelles start and end, if they are not what is measured."""
+        edges: list[int] = []
+        for genome in self.database.genomes_of_species[species] if self.kind(species) == "genome" else []:
+            first, contigs = genome << GENOME_SHIFT, self.database.genomes[genome].organelles
+            if self.database.kinds[genome] == "organelle":
+                edges += first, first + (1 << GENOME_SHIFT)
+            elif contigs:
+                starts = np.append(self.database.contigs(genome).starts, 64 * self.database.genomes[genome].words)
+                edges += (first + 2 * starts[np.add.outer(contigs, [0, 1])]).ravel().tolist()
+        return np.array(edges, np.int64)
+
+    def max_divergence(self, species: int) -> float:
+        """From the reference table, or else the setting, or else the clade."""
+        genome = self.database.genomes[self.subsample.measured[species]]
+        return genome.max_divergence or self.settings.max_divergence or self._usual_clade(species).max_divergence
 
     def _clade(self, species: int) -> Clade:
-        genome, taxonomy = self.database.genomes[self.subsample.measured[species]], self.database.taxonomy
-        names = {taxonomy[taxid].name for taxid in taxonomy.lineage(genome.taxid)}
-        clade = next((clade for name, clade in parameters.CLADES.items() if name in names), parameters.OTHER_CLADE)
+        """A lower `max_divergence` changes only names. A higher one also lets the fits look further for a member."""
+        clade = self._usual_clade(species)
+        return clade._replace(max_divergence=max(clade.max_divergence, self.max_divergence(species)))
+
+    def _usual_clade(self, species: int) -> Clade:
         if self.kind(species) == "organelle":
-            clade = parameters.ORGANELLE
-        limit = genome.max_divergence or self.settings.max_divergence or clade.max_divergence
-        return clade._replace(max_divergence=limit)
+            return parameters.ORGANELLE
+        taxonomy = self.database.taxonomy
+        names = {taxonomy[taxid].name for taxid in taxonomy.lineage(self.database.species[species])}
+        return next((clade for name, clade in parameters.CLADES.items() if name in names), parameters.OTHER_CLADE)

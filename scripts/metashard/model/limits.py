@@ -6,20 +6,21 @@ the fits made of those fragments.
 
 from dataclasses import dataclass, field
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
-from metashard.bits.layout import F64
+from metashard.bits.layout import F64, I64
 from metashard.model import parameters
 from metashard.model.anchors import NO_MATCH
 from metashard.model.counting import excess_needed, mean_reaching, most_behind, sum_by
 from metashard.model.expected import member_counts
 from metashard.model.kernels.bundles import COUNTS
 from metashard.model.library import Library
-from metashard.model.matches import EVIDENCE_PILES, Matches
-from metashard.model.naming import Kind, Named
+from metashard.model.matches import Matches
+from metashard.model.naming import Call, Named
+from metashard.model.subsample import Mask
 
-SCREEN_CONFIDENCE = 0.99  # which leaves most of the 5 % of misses to the model
 LEADS = np.array([1, 2, 3, 4, 6, 9])  # the least leads over the sources' anchors that are tried, after any lead
 _CLASSES = len(LEADS) + 1
 
@@ -29,7 +30,7 @@ class Limit:
     # In fragments of the whole genome, whether they would match or not
     bound: float
     detection: float
-    unnamed: Named | None  # its source that was too small or too uneven for a share
+    unnamed: Named | None  # its source that got no share
     sister: Named | None = None  # the source that it would hide in
     # The fragments that fit it better than any anchor
     leading: F64 = field(default_factory=lambda: np.zeros(1))  # by their mismatches
@@ -39,50 +40,62 @@ class Limit:
     is_piled: bool = False  # most of those lie on a few spots or on repeats
 
 
+class _Rivals(NamedTuple):
+    """For each of a species' matches: the other anchor that fits the fragment best."""
+
+    anchors: np.ndarray  # -1: none
+    leads: I64  # of the species over that anchor, in mismatches
+    held: F64  # the fragments that it stands for in that anchor's sources
+
+
+class _Count(NamedTuple):
+    """One way to count a species' fragments."""
+
+    counted: Mask
+    shares: F64  # by least lead: the share of a member's fragments that would be counted
+
+
 class Limits:
     def __init__(self, library: Library, named: list[Named]) -> None:
         self._library, subsample = library, library.subsample
-        self.least_fragments = (
-            parameters.LIMIT_MARGIN * float(mean_reaching(library.settings.min_fragments)) * library.copies
-        )
+        needed = float(mean_reaching(library.settings.min_fragments))
+        self.least_fragments = parameters.LIMIT_MARGIN * needed * library.copies
         if subsample.are_long and not library.is_assembled:
             self.least_fragments *= len(subsample.reads) / max(len(np.unique(subsample.reads)), 1)
-        by_size = sorted(named, key=lambda source: source.evidence.size)
+        by_size = sorted(named, key=lambda source: source.evidence.size)  # of two sources the larger stays
         self._sources = {source.species: source for source in by_size if source.has_share}
-        self._members = {source.species: source for source in by_size if source.kind is Kind.MEMBER}
-        self._unnamed = {
-            source.species: source for source in by_size if source.could_be_either and not source.has_share
-        }
-        # For each fragment: the two anchors that fit it best, its mismatches there, and its weight for their sources.
-        self._anchors = np.full((2, len(subsample.weights)), -1, np.int32)
-        self._mismatches, self._held = np.full(self._anchors.shape, NO_MATCH, np.int16), np.zeros(self._anchors.shape)
-        weights = np.zeros(len(subsample.species))
-        for source in (source for source in named if source.has_share):
-            weights[source.matches.numbers] += source.chances * source.matches.weights
-        matches = np.flatnonzero(np.isin(subsample.species, list(self._sources)))
-        for rank in range(2):
-            is_first = np.diff(subsample.fragment_of[matches], prepend=-1) > 0
-            first, matches = matches[is_first], matches[~is_first]
-            at = rank, subsample.fragment_of[first]
-            self._anchors[at], self._mismatches[at] = subsample.species[first], subsample.mismatches[first]
-            self._held[at] = weights[first]
-        self._sizes = sum_by(self._anchors[0] + 1, self._held[0], len(subsample.measured) + 1)[1:]
+        self._members = {source.species: source for source in by_size if source.is_counted}
+        unnamed = (source for source in by_size if source.could_be_either or source.call is Call.ORGANELLE)
+        self._unnamed = {source.species: source for source in unnamed if not source.has_share}
+        self._note_best_anchors(named)
         self.of = cache(self._of)
+
+    def _note_best_anchors(self, named: list[Named]) -> None:
+        """For each fragment: its two best anchors, its mismatches there, and its weight in their sources."""
+        subsample = self._library.subsample
+        self._anchors = np.full((2, len(subsample.weights)), -1, np.int32)
+        self._mismatches = np.full(self._anchors.shape, NO_MATCH, np.int16)
+        self._held = np.zeros(self._anchors.shape)
+        weights = np.zeros(len(subsample.species))
+        for source in named:
+            if source.has_share:
+                weights[source.matches.numbers] += source.chances * source.matches.weights
+        of_anchors = np.flatnonzero(np.isin(subsample.species, list(self._sources)))
+        for rank, matches in enumerate(subsample.best_two(of_anchors)):
+            fragments = subsample.fragment_of[matches]
+            self._anchors[rank, fragments] = subsample.species[matches]
+            self._mismatches[rank, fragments] = subsample.mismatches[matches]
+            self._held[rank, fragments] = weights[matches]
+        self._sizes = sum_by(self._anchors[0] + 1, self._held[0], len(subsample.measured) + 1)[1:]
 
     def typical_fragments(self) -> float:
         """That a species needs if it has no sister in the sample."""
         screen = self._library.hits.screen
-        return max(self.least_fragments, screen.fragments_needed(SCREEN_CONFIDENCE) if screen else 0)
+        return max(self.least_fragments, screen.fragments_needed(parameters.SCREEN_CONFIDENCE) if screen else 0)
 
     def _of(self, species: int) -> Limit:
-        library, scale = self._library, self._library.hits.scale
-        distance, errors = library.clade(species).diversity * scale, library.errors.deducted * scale
-        single_copy = np.clip(64 * library.callable_words(species) / library.genome_bases(species), 1e-3, 1)
-        found = library.matching(scale) * (np.arange(COUNTS) <= library.hits.worst * scale) * single_copy
-        # Of a typical and of a far member's fragments: the share that would count, by the most mismatches allowed.
-        typical, far = (
-            (member_counts(times * distance, errors) * found).cumsum() for times in (1, parameters.FAR_MEMBER)
-        )
+        library = self._library
+        typical, far = self._share_found(species, 1), self._share_found(species, parameters.FAR_MEMBER)
         unnamed = self._unnamed.get(species)
         limit = Limit(library.copies * float(most_behind(0) / far[-1]), self.least_fragments / typical[-1], unnamed)
         if species in library.subsample.matches_by_species:
@@ -92,62 +105,43 @@ class Limits:
             draws = unnamed.evidence.size / library.copies
             limit.bound = max(limit.bound, library.copies * float(most_behind(draws) / far[-1]))
         limit.bound *= 1 + library.clade(species).lacking
-        if screen := library.hits.screen:  # a species that it left out was not queried
+        screen = library.hits.screen
+        if screen:  # a species that it left out was not queried
             limit.bound = max(limit.bound, screen.fragments_needed(0.975, species))
-            limit.detection = max(limit.detection, screen.fragments_needed(SCREEN_CONFIDENCE, species))
+            limit.detection = max(limit.detection, screen.fragments_needed(parameters.SCREEN_CONFIDENCE, species))
         return limit
+
+    def _share_found(self, species: int, times_typical: float) -> F64:
+        """Of the fragments of a member so far from the reference: those that count, by the most mismatches allowed."""
+        library, scale = self._library, self._library.hits.scale
+        distance = times_typical * (library.clade(species).diversity * scale)
+        on_callable = np.clip(64 * library.callable_words(species) / library.genome_bases(species), 1e-3, 1)
+        found = library.matching(scale) * (np.arange(COUNTS) <= library.hits.worst * scale) * on_callable
+        return (member_counts(distance, library.errors.deducted * scale) * found).cumsum()
 
     def _count(self, matches: Matches, limit: Limit, typical: F64, far: F64) -> None:
         """Tries each least lead with each most mismatches, and keeps the tightest."""
         library, member = self._library, self._members.get(matches.species)
-        at = (self._anchors[0, matches.fragments] == matches.species).astype(np.intp), matches.fragments
-        rivals, leads = self._anchors[at], self._mismatches[at] - matches.mismatches
-        limit.leading = sum_by(matches.mismatches, matches.weights * (leads > 0))
-        limit.near, limit.distinct = matches.total(near := (leads > 0) & matches.is_near), len(matches.distinct(near))
-        if limit.distinct >= library.settings.min_fragments:
-            spread = near & matches.is_evidence & ~matches.piles(near, EVIDENCE_PILES)
-            limit.is_piled = 2 * matches.total(spread) < limit.near
-        is_long = library.subsample.are_long and not library.is_assembled
-        limit.reads = len(matches.distinct(leads > 0)) if is_long else float(limit.leading.sum())
-
-        # Its fragments would lead a source's anchor as often as that source's fragments tell the two references apart.
-        anchors, rival_of = np.unique(rivals[rivals >= 0], return_inverse=True)
-        cells = rival_of * _CLASSES + np.searchsorted(LEADS, abs(leads[rivals >= 0]), "right")
-        shared = (
-            sum_by(cells, self._held[at][rivals >= 0], len(anchors) * _CLASSES).reshape(-1, _CLASSES).cumsum(axis=1)
-        )
-        confused = shared / np.maximum(self._sizes[anchors, None], shared[:, -1:]).clip(1e-9)
-        shares = np.append(1, (1 - confused[:, :-1]).prod(axis=0))
-        ways = [(matches.is_callable, shares)]
-        if (is_sister := confused[:, -1] >= parameters.MIN_SHARED).any():
-            nearest = int(((shared[:, 2] + 1) * is_sister).argmax())
-            limit.sister, short = self._sources[int(anchors[nearest])], np.append(0, confused[nearest, :-1])
-            shares[1:] *= parameters.MIRROR
-            # Some of the sister's fragments have no match here because this reference has gaps. That is not mirrored.
-            unmatched, of_rest = 1 - confused[nearest, -1], shares / (1 - short).clip(1e-9)
-            smaller = 1 - library.genome_bases(matches.species) / library.genome_bases(limit.sister.species)
-            in_gaps = np.append(0, of_rest[1:]) * min(unmatched, max(matches.clade.lacking, smaller))
-            # What no anchor matches may be what the sister's reference lacks, so it is also tried without that.
-            ways = [
-                (matches.is_callable, shares - in_gaps),
-                (matches.is_callable & (rivals >= 0), shares - of_rest * unmatched),
-            ]
-
-        cells, size = (
-            np.searchsorted(LEADS, leads, "right") * COUNTS + matches.mismatches,
-            np.searchsorted(far, 0.99 * far[-1]) + 1,
-        )
+        rivals = self._rivals(matches)
+        _describe_leading(matches, rivals.leads > 0, limit)
+        limit.sister, ways = self._ways_to_count(matches, rivals)
+        cells = _lead_class(rivals.leads) * COUNTS + matches.mismatches
+        size = np.searchsorted(far, 0.99 * far[-1]) + 1
 
         def draws(chances: np.ndarray) -> F64:
+            """(least lead, most mismatches)"""
             counts = sum_by(cells, matches.weights * chances, _CLASSES * COUNTS).reshape(-1, COUNTS)[:, :size]
             return counts[::-1].cumsum(axis=0)[::-1].cumsum(axis=1) / library.copies
 
         bounds, needs = [], []
-        for chosen, shares in ways:
+        for counted, shares in ways:
             # A rare large lead may come from errors in the sister's reference, which a member would not mirror.
-            is_bulk, shares = shares >= min(parameters.MIN_BULK, shares[1]), shares.clip(1e-6)[:, None]
-            bounds.append((most_behind(draws(chosen)) / (shares * far[:size]))[is_bulk].min())
-            background = draws(chosen * (1 - member.chances).clip(0) if member else chosen)
+            is_bulk = shares >= min(parameters.MIN_BULK, shares[1])
+            shares = shares.clip(1e-6)[:, None]
+            # A member's bound is not stated. It only widens its interval.
+            most = most_behind(draws(counted), 0.975 if member else parameters.TIGHTEST_CONFIDENCE)
+            bounds.append((most / (shares * far[:size]))[is_bulk].min())
+            background = draws(counted * (1 - member.chances).clip(0) if member else counted)
             needed = np.maximum(excess_needed(background), mean_reaching(library.settings.min_fragments))
             needs.append((needed / (shares * typical[:size])).min())
         limit.bound = library.copies * float(min(bounds))
@@ -155,3 +149,55 @@ class Limits:
             limit.sister = self._sources.get(matches.species, limit.sister)
         margin = parameters.SISTER_LIMIT_MARGIN if limit.sister else parameters.LIMIT_MARGIN
         limit.detection = max(limit.detection, margin * library.copies * float(min(needs)))
+
+    def _rivals(self, matches: Matches) -> _Rivals:
+        is_best_anchor = self._anchors[0, matches.fragments] == matches.species
+        at = is_best_anchor.astype(np.intp), matches.fragments
+        return _Rivals(self._anchors[at], self._mismatches[at] - matches.mismatches, self._held[at])
+
+    def _ways_to_count(self, matches: Matches, rivals: _Rivals) -> tuple[Named | None, list[_Count]]:
+        """With its sister, if it has one.
+
+        Its fragments would lead a source's anchor as often as that source's fragments tell the two references apart.
+        """
+        library, has_rival = self._library, rivals.anchors >= 0
+        anchors, of_anchor = np.unique(rivals.anchors[has_rival], return_inverse=True)
+        cells = of_anchor * _CLASSES + _lead_class(abs(rivals.leads[has_rival]))
+        # (anchors, classes): the anchor's fragments that match this species, and fall short of the next class's lead
+        shared = sum_by(cells, rivals.held[has_rival], len(anchors) * _CLASSES).reshape(-1, _CLASSES).cumsum(axis=1)
+        confused = shared / np.maximum(self._sizes[anchors, None], shared[:, -1:]).clip(1e-9)
+        shares = np.append(1, (1 - confused[:, :-1]).prod(axis=0))
+        is_sister = confused[:, -1] >= parameters.MIN_SHARED
+        if not is_sister.any():
+            return None, [_Count(matches.is_callable, shares)]
+
+        nearest = int(((shared[:, 2] + 1) * is_sister).argmax())
+        sister = self._sources[int(anchors[nearest])]
+        shares[1:] *= parameters.MIRROR
+        beside_the_rest = shares / (1 - np.append(0, confused[nearest, :-1])).clip(1e-9)
+        unmatched = 1 - confused[nearest, -1]
+        # Some of the sister's fragments have no match here because this reference has gaps. That is not mirrored.
+        smaller = 1 - library.genome_bases(matches.species) / library.genome_bases(sister.species)
+        in_gaps = np.append(0, beside_the_rest[1:]) * min(unmatched, max(matches.clade.lacking, smaller))
+        # What no anchor matches may be what the sister's reference lacks, so it is also tried without that.
+        return sister, [
+            _Count(matches.is_callable, shares - in_gaps),
+            _Count(matches.is_callable & has_rival, shares - beside_the_rest * unmatched),
+        ]
+
+
+def _lead_class(leads: I64) -> I64:
+    return np.searchsorted(LEADS, leads, "right")
+
+
+def _describe_leading(matches: Matches, is_leading: Mask, limit: Limit) -> None:
+    library = matches.library
+    is_leading = is_leading & ~matches.is_imputed
+    is_near = is_leading & matches.is_near
+    limit.leading = sum_by(matches.mismatches, matches.weights * is_leading)
+    limit.near, limit.distinct = matches.total(is_near), matches.draws(is_near)
+    if limit.distinct >= library.settings.min_fragments:
+        is_spread = is_near & matches.is_evidence & ~matches.piles(is_near, parameters.EVIDENCE_PILES)
+        limit.is_piled = 2 * matches.total(is_spread) < limit.near
+    is_long = library.subsample.are_long and not library.is_assembled
+    limit.reads = matches.draws(is_leading) if is_long else float(limit.leading.sum())

@@ -1,16 +1,17 @@
 """One species' matches in the subsample."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 
 from metashard.bits.layout import F64, I64, PIECE_BASES
 from metashard.model import parameters
+from metashard.model.counting import is_within
 from metashard.model.evenness import MAX_BINS, MIN_BIN_WORDS, Breadth, in_piles, measure_breadth
 from metashard.model.library import Library
-from metashard.model.subsample import Mask
+from metashard.model.subsample import IMPUTED, Mask
 
-EVIDENCE_PILES = 3  # a spot so many times deeper than the others is no evidence
 _COMPARED_FRAGMENTS = 20_000
 
 
@@ -26,13 +27,17 @@ class Matches:
         self.mismatches = subsample.mismatches[self.numbers].astype(np.int64)
         self.positions, self.is_callable = subsample.anchors[self.numbers], library.is_callable[self.numbers]
         self.is_first_copy = subsample.is_first_copy[self.fragments]
+        self.is_imputed = self.positions == IMPUTED
         self.is_piled = np.zeros(len(self.numbers), bool)
-        # Beyond `limit` a source is a relative. The error rate of long reads may be higher than it seems.
-        self.limit = self.clade.max_divergence + library.errors.excused - library.errors.deducted
+        tolerance = library.errors.excused - library.errors.deducted  # long reads may have more errors than it seems
+        self.limit = self.clade.max_divergence + tolerance  # the fits look for a member so far
+        self.member_limit = library.max_divergence(species) + tolerance  # a name goes so far
         self.is_near = self.mismatches <= (parameters.BORDER * self.limit + library.errors.deducted) * self.bases + 1
         # The others are of a species that fits them clearly better, and would pass for a stranger here.
         self.fits_well = self.mismatches - subsample.least_mismatches[self.fragments] < parameters.CLEAR_LEAD
-        self.is_evidence = self.is_callable & self._holds_its_read() if subsample.are_long else self.is_callable
+        # A chimera has all its differences at one end. An organism's lie all along its reads.
+        is_whole = self._holds_its_read() if subsample.are_long else subsample.is_cut[self.numbers] == 0
+        self.is_evidence = self.is_callable & is_whole
 
     def _holds_its_read(self) -> Mask:
         """A long read that matches in a small part only has mobile DNA there, and is of another species."""
@@ -46,8 +51,14 @@ class Matches:
 
     def set_piles_aside(self, counted: Mask) -> None:
         """A contaminated scaffold must neither hide a true trace nor vouch for another source's fragments."""
-        self.is_piled = self.piles(counted, EVIDENCE_PILES)
+        self.is_piled = self.piles(counted, parameters.EVIDENCE_PILES)
         self.is_evidence = self.is_evidence & ~self.is_piled
+
+    @cached_property
+    def is_organelle(self) -> Mask:
+        """On an organelle of a species whose nuclear genome is measured."""
+        places = self.library.subsample.places[self.numbers]
+        return is_within(self.library.organelle_places(self.species), places) & ~self.is_imputed
 
     def beside_others(self, chosen: Mask) -> tuple[I64, np.ndarray, I64]:
         """For each match that some of these fragments have with any species: theirs here, that species, and its gap."""

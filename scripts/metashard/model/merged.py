@@ -34,7 +34,7 @@ class MergedHits:
 
     @property
     def has_long_reads(self) -> bool:
-        return self.totals.pieces > self.totals.reads
+        return self.totals.are_long
 
     @property
     def scale(self) -> int:
@@ -61,9 +61,12 @@ class MergedHits:
         table = Candidates(**self.table(block))
         worst = int(self.worst * ONE)
         compared = self.reads(block, ("compared",))["compared"]
-        if not self.has_long_reads:
-            return Fragments(len(compared), *table, compared, compared, False, worst), None
+        pieces = Fragments(len(compared), *table, compared, compared, False, worst)
+        if self.totals.pieces == self.totals.reads:
+            return pieces, None
         starts = self.reads(block, ("piece_starts",))["piece_starts"]
+        if not self.has_long_reads:  # each piece of a stray long read counts as a short one
+            return pieces, starts
         room = len(compared)
         arrays = np.empty(room, np.uint8), np.empty_like(table.rows), np.empty(room, np.int32), np.empty(room, np.int32)
         fragments, fragment_starts = Fragments(room, *arrays, True, worst), np.zeros_like(starts)

@@ -30,9 +30,16 @@ def beside_sisters(anchors: Anchors, candidate: Matches, sisters: list[Matches],
     for matches in sisters:
         at = places[matches.fragments]
         leads = matches.mismatches < first[at]
-        first[at[leads]], is_usable[at[leads]] = matches.mismatches[leads], matches.is_evidence[leads]
+        first[at[leads]], is_usable[at[leads]] = (
+            matches.mismatches[leads],
+            (matches.is_evidence | matches.is_imputed)[leads],
+        )
         weights[at] += anchors.of(matches)
-    second[own], weights[own], is_usable[own] = candidate.mismatches, free, is_usable[own] & candidate.is_evidence
+    second[own], weights[own], is_usable[own] = (
+        candidate.mismatches,
+        free,
+        is_usable[own] & (candidate.is_evidence | candidate.is_imputed),
+    )
     common = np.minimum(first, second)
     is_usable &= common - subsample.least_mismatches[fragments] < parameters.CLEAR_LEAD  # as in Matches.fits_well
     weights *= subsample.weights[fragments] * is_usable

@@ -24,16 +24,21 @@ class Clade(NamedTuple):
     diversity: float  # a typical member's distance from the reference
     exchange: float = 0.02  # the share of a genome that may look like a second source
     lacking: float = 0.12  # the share of a member's DNA that its reference may lack
-    has_strains: bool = False  # members differ in their genes, and one lineage may lie within another species
+    has_strains: bool = False  # members differ in their genes, and exchange them
+    core: float = 0.5  # of max_divergence: a nearer source is a member, even if no fit showed it to be one
+    border: float = 1  # of max_divergence: up to there a source is counted under the species, as `ambiguous`
+    grouping: float = 0  # of max_divergence: species whose references are no further apart share a row
 
 
-_PROKARYOTE = Clade(0.06, 0.012, 0.1, has_strains=True)  # species part near 5 %: doi:10.1038/s41467-018-07641-9
+# Species part near 5 %: doi:10.1038/s41467-018-07641-9
+_PROKARYOTE = Clade(0.06, 0.012, 0.1, has_strains=True, core=0.75, border=1.15, grouping=0.75)
 # The first clade that a lineage holds counts. By name, as GTDB has no taxids.
 CLADES = {
     "Mammalia": Clade(0.01, 0.002),
     "Chordata": Clade(0.015, 0.004),
     "Bacteria": _PROKARYOTE,
     "Archaea": _PROKARYOTE,
+    "Fungi": Clade(0.03, 0.008, 0.1, has_strains=True, core=0.75, border=1.15),
     "Viruses": Clade(0.1, 0.02, 0.1),
 }
 OTHER_CLADE = Clade(0.03, 0.006, 0.05)
@@ -65,6 +70,9 @@ TAIL = Prior(0.01, 1.5)  # those that are spread over all mismatch counts
 NEAREST_STRANGER = 0.8  # of max_divergence: the least that a stranger differs from a candidate
 STRANGER_CONTRAST = 2  # and it differs at least so many times as much as the member beside it
 
+# Gaps in a reference
+MIN_GAP_SHARE = 0.03  # of a member's fragments: fewer are among those that any assembly lacks. Choice
+
 # Which sources there are
 CLEAR_LEAD = 3  # mismatches by which a reference must fit better, to be told from another without a fit. Choice
 MIN_CONFUSED = 0.04  # of a source's fragments: with fewer short of that lead, it is distant from a candidate. Choice
@@ -76,21 +84,43 @@ BACKGROUND_ERROR = 0.2  # relative, of the telling fragments that the other sour
 MIN_SHARED = 0.1  # of a source's fragments that a species must match, to be its sister. Choice
 SISTER_EXCHANGE = 0.02  # of a genome: what may pass for a close source even where their fragments overlap. Herds
 STRANGER_EXCHANGE = 0.002  # the same, of a stranger's genome passing for a member. Choice
+EVIDENCE_PILES = 3  # a spot so many times deeper than the others is no evidence. Choice
+STRANGER_STRAYS = 3  # for each fragment of a stranger, those that find no place on its anchor. Choice
+MAX_SISTER_RATIO = 1.2  # of two sources' distances from their references to the distance between those. Choice
+SPECIFIC_CHANCES = 0.5, 0.75, 0.9  # a fragment is specific if it is a source's with such a chance; the best counts
+FOREIGN_CHANCE = 0.1  # with less, a fragment is another source's. Choice
+NEGLIGIBLE_CHANCE = 0.01
+MIN_OTHERS = 0.3  # of the specific fragments: fewer of another source may be a member's own odd stretches. Choice
+MIN_PRIVATE_SHARE = 0.2  # of a genome that a sister lacks, for the depth there to count. Choice
 PRESENCE_SIGMAS = 3.5  # that a source needs. Choice
 
 # Their names
-CORE = 0.5  # of max_divergence: a nearer source is no relative, even if no fit showed it to be a member. Choice
 BORDER = 1.35  # within this factor of max_divergence, a source could be a member or a relative. Trial
 TWIN_RATIO = 1.1  # a species is a name for a source unless it is so many times as far as the nearest. Choice
-STRAIN_TWIN_RATIO = 2.2  # the same, where members are strains. Trial
+MIN_TWIN_OVERLAP = 0.5  # of a source's fragments that another species must match, to be a name for it. Choice
+COARSE_BINS = 50  # a relative shares only some genes with a reference, but those lie all over it. Choice
+MIN_PARTIAL_DRAWS = 200  # that show a source on a large part of a genome, and not on a few shared genes. Choice
+MAX_SHIFT = 0.5  # of a fragment's bases: by so much the two ends of an overlapping one may differ in all. Choice
+MIN_OVERLAPS = 12  # that show whether differences recur. Choice
+MIN_RECURRENCE = 0.35  # the correlation of overlapping fragments' mismatches; one organism gives about 0.8. Choice
 
 # Shares and bounds
 SEED_ERROR = 0.1  # relative, of the fragments that the sketch is reckoned to have missed. Trial
 CONFUSION_ERROR = 0.4  # of the fragments that could be another source's: the error of a share. Trial
+UNEVEN_QUARTILES = 2  # the ratio of bins' depths, beyond which the deep ones are no outliers. Choice
+GAP_AT_A_BREAK = 500  # bases that a draft typically lacks at the end of a contig. Choice
+FILL_LIMIT = 1.5  # of what the references typically lack: a larger remainder is likelier another species. Choice
+MAX_BOOST = 8  # the fragments that one stands for, as the sketch misses others like it. Choice
+FOREIGN_PILES = 10  # the reads of a spot so many times deeper than the others are not the species'. Choice
+LARGER_SISTER = 3  # one so many times as large as a member may have got up to so many times its fragments. Choice
+FURTHER_STRANGER = 1.2  # times a member's distance: a stranger that failed the test may hide in the member. Choice
+STRANGER_MARGIN = 1.5  # on that stranger's size. Choice
 GC_MARGIN = 1.5  # on a fitted GC bias, which is too weak as a window is not quite a fragment. Choice
 OWN_GENES = 4  # times its distance: the share of a strain's DNA that its reference typically lacks. Choice
 FAR_MEMBER = 1.5  # of `diversity`: the distance of a member that a bound must hold for. Choice
 MIRROR = 0.67  # a member leads a sister's reference at least so often, relative to the reverse. Trial
+TIGHTEST_CONFIDENCE = 0.99  # of each bound that is tried, so that the smallest holds in 97.5 % of samples. Choice
+SCREEN_CONFIDENCE = 0.99  # which leaves most of a detection limit's 5 % of misses to the model. Choice
 MIN_BULK = 0.2  # of a species' fragments: the least that a bound may rest on. Trial
 INSEPARABLE_SHARE = 0.003  # of its sister: a species with a higher bound is not excluded. Choice
 LIMIT_MARGIN = 1.15  # on a detection limit, for the other ways in which a finding may fail. Choice

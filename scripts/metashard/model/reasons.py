@@ -69,6 +69,21 @@ def for_uneven(breadth: Breadth) -> str:
     )
 
 
+def for_partial(fragments: int, distance: float, breadth: Breadth) -> str:
+    return (
+        f"{counted(fragments, 'distinct fragment')} match at {percent(1 - distance)} identity, but they reach only "
+        f"{100 * breadth.ratio:.0f} % of the genome that so many should. The cause may be an uneven library, "
+        "a recombinant or a hybrid, or contamination of the assembly."
+    )
+
+
+def for_organelle_of(owner: str) -> str:
+    return (
+        f"These reads may be the organelles of {owner}, whose references hold none. "
+        "Add its mitogenome to the database to tell them apart."
+    )
+
+
 def for_too_few(fragments: float, needed: int) -> str:
     return f"Only {counted(min(fragments, needed - 1), 'distinct fragment')} of its own; a finding needs {needed}."
 

@@ -1,7 +1,8 @@
 """The fragments that the model is fitted to: all of a rare species', and a bounded draw of an abundant one's."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from metashard.bits.compiled import kernel
 from metashard.bits.layout import F64, I32, I64, U8
 from metashard.index.database import OpenDatabase
-from metashard.model.kernels.bundles import LONG_BASES, MIN_COMPARED, Drawn
+from metashard.model.kernels.bundles import COUNTS, LONG_BASES, MIN_COMPARED, Drawn
 from metashard.model.kernels.draw import count_best, draw
 from metashard.model.merged import MergedHits, PerThread, starts_of
 
@@ -17,7 +18,10 @@ MAX_FRAGMENTS = 500_000  # in all, unless that leaves a species under MIN_OF_SPE
 MIN_OF_SPECIES, MAX_OF_SPECIES = 500, 100_000
 _ENRICHED = 20  # reads of an organelle for each of the genome, for the organelle to stand for the species
 _COUNTED_BLOCKS = 40
-_MATCH_TYPES = np.int32, np.uint8, np.int64, np.uint8, np.int64
+IMPUTED = -2  # as a position
+_MATCH_TYPES = np.int32, np.uint8, np.int64, np.uint8, np.uint8, np.int64
+_OF_FRAGMENTS = "weights", "compared", "bases", "spans", "reads", "read_bases"
+_OF_MATCHES = "species", "mismatches", "places", "is_tied", "is_cut", "anchors"
 
 Mask = NDArray[np.bool_]
 
@@ -43,7 +47,8 @@ class Subsample:
     mismatches: U8
     places: I64
     is_tied: U8
-    anchors: I64
+    is_cut: U8
+    anchors: I64  # on the measured genome; -1: not there
 
     @cached_property
     def fragment_of(self) -> I32:
@@ -76,6 +81,31 @@ class Subsample:
         order, counts = np.argsort(numbers, kind="stable"), np.bincount(self.species)
         starts = starts_of(counts)
         return {at: order[starts[at] : starts[at + 1]] for at in np.flatnonzero(counts).tolist()}
+
+    def without(self, is_dropped: Mask) -> "Subsample":
+        """Without these matches, and without the fragments that have no other."""
+        if not is_dropped.any():
+            return self
+        counts = np.bincount(self.fragment_of[~is_dropped], minlength=len(self.weights)).astype(np.uint8)
+        of_fragments = {name: getattr(self, name)[counts > 0] for name in _OF_FRAGMENTS}
+        of_matches = {name: getattr(self, name)[~is_dropped] for name in _OF_MATCHES}
+        return replace(self, match_counts=counts[counts > 0], **of_fragments, **of_matches)
+
+    def with_imputed(self, species: int, fragments: I64, mismatches: np.ndarray) -> "Subsample":
+        """A further match for each of these fragments. It repeats the place of their best real one."""
+        added: tuple[Any, ...] = species, mismatches, self.places[self.match_starts[fragments]], 0, 0, IMPUTED
+        keys = self.fragment_of.astype(np.int64) * COUNTS + self.mismatches
+        before = np.searchsorted(keys, fragments * COUNTS + mismatches, "right")
+        of_matches = {name: np.insert(getattr(self, name), before, values) for name, values in zip(_OF_MATCHES, added)}
+        counts = self.match_counts.copy()
+        counts[fragments] += 1
+        return replace(self, match_counts=counts, **of_matches)
+
+    def best_two(self, matches: I64) -> tuple[I64, I64]:
+        """Of these ascending matches: each fragment's best, and its second best."""
+        is_best = np.diff(self.fragment_of[matches], prepend=-1) > 0
+        others = matches[~is_best]
+        return matches[is_best], others[np.diff(self.fragment_of[others], prepend=-1) > 0]
 
     def matches_of(self, fragments: np.ndarray) -> I64:
         counts = self.match_counts[fragments].astype(np.int64)

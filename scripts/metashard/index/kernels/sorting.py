@@ -1,7 +1,7 @@
 """Sorting marked features into an index, and finding a genome's repeats in it."""
 
 from metashard.bits.layout import I64, KEY_BITS, MIN_DIRECTORY_BITS, POSITION_MASK, REMAINDER_BITS, U8, Index
-from metashard.bits.machine import inlined, jit, offset, popcount, shift_right, sort_words, trailing_zeros
+from metashard.bits.machine import inlined, jit, last_at_most, offset, popcount, shift_right, sort_words, trailing_zeros
 from metashard.bits.sketch import key_at
 
 MAX_UNSURE = 8  # bases of a word that are IUPAC codes rather than a gap
@@ -95,9 +95,7 @@ def mark_repeats(entries: I64, first: int, partitions: int, ends: I64, max_locat
     for partition in range(partitions):
         while start < ends[partition]:
             remainder = shift_right(entries[start], REMAINDER_SHIFT)
-            end = start + 1
-            while end < ends[partition] and shift_right(entries[end], REMAINDER_SHIFT) == remainder:
-                end += 1
+            end = _end_of_key(entries, start, ends[partition])
             if end - start > 1:
                 for at in range(start, end):
                     position = (entries[at] >> 2) & POSITION_MASK
@@ -109,6 +107,31 @@ def mark_repeats(entries: I64, first: int, partitions: int, ends: I64, max_locat
                 overpopulated += 1
             start = end
     return overpopulated
+
+
+@jit
+def count_copies(entries: I64, partitions: int, ends: I64, contigs: int, starts: I64, ranks: I64, copies: U8) -> int:
+    """Count the features that occur in exactly two contigs. `copies` (words, 2) has those of the lower rank first."""
+    start = 0
+    for partition in range(partitions):
+        while start < ends[partition]:
+            end = _end_of_key(entries, start, ends[partition])
+            if end - start == 2:
+                one, other = (entries[start] >> 2) & POSITION_MASK, (entries[start + 1] >> 2) & POSITION_MASK
+                order = ranks[last_at_most(starts, contigs, one)] - ranks[last_at_most(starts, contigs, other)]
+                if order:
+                    copies[2 * (one >> 6) + (order > 0)] += 1
+                    copies[2 * (other >> 6) + (order < 0)] += 1
+            start = end
+    return 0
+
+
+@inlined
+def _end_of_key(entries: I64, start: int, last: int) -> int:
+    end = start + 1
+    while end < last and entries[end] >> REMAINDER_SHIFT == entries[start] >> REMAINDER_SHIFT:
+        end += 1
+    return end
 
 
 @jit

@@ -37,6 +37,7 @@ class Drawn(NamedTuple):
     mismatches: U8
     places: I64  # of the species' best candidate
     is_tied: U8  # with the candidate on its other assembly
+    is_cut: U8  # its differences lie at one end
     anchors: I64  # position on the species' measured genome; -1: none
 
 

@@ -2,7 +2,7 @@
 
 from numba import int64
 
-from metashard.bits.layout import FIELD_MASK, I32, I64, MAX_CANDIDATES, U8
+from metashard.bits.layout import CLUE_MASK, CLUE_SHIFT, FIELD_MASK, I32, I64, MAX_CANDIDATES, ONE_END, U8
 from metashard.bits.machine import jit, low_bits, mix, offset, scratch
 from metashard.model.kernels.bundles import Drawn, Fragments
 from metashard.model.kernels.fragments import (
@@ -68,11 +68,9 @@ def draw(fragments: Fragments, species_of: I32, measured: I32, levels: U8, total
             for other in range(count):
                 equal += species_of[genome_of(rows, other)] == species and differences_of(rows, other) == differences
             placed = measured_row(fragments, fragment, rows, count, measured[species], differences)
-            drawn.species[written], drawn.places[written], drawn.is_tied[written] = (
-                species,
-                rows[2 * own + 1],
-                equal > 1,
-            )
+            drawn.species[written], drawn.places[written] = species, rows[2 * own + 1]
+            drawn.is_tied[written] = equal > 1
+            drawn.is_cut[written] = rows[2 * own] >> CLUE_SHIFT & CLUE_MASK == ONE_END
             drawn.mismatches[written] = mismatch_count(fragments, fragment, differences)
             drawn.anchors[written] = position_of(rows, placed) if placed >= 0 else -1
             written += 1
