@@ -1,4 +1,13 @@
-"""The names of taxa in a FASTA header, as the collections write them. docs/genomes.md has an example of each."""
+"""The names of taxa in a FASTA header, as the collections write them.
+
+MiFish      gb|LC021149|Ostorhinchus_angustatus
+BOLD        GBMA123-09|Bos taurus|COI-5P, or with a lineage
+SILVA       AB000001.1.1500 Bacteria;...;Staphylococcus;Staphylococcus aureus
+SINTAX      AB000001;tax=...,s:Bos_taurus
+QIIME 2     AB000001 ...;s__Bos_taurus
+Greengenes  AB000001 ...; g__Bos; s__taurus
+GenBank     NR_029164.1 [Clostridium] innocuum strain B-3 16S ribosomal RNA
+"""
 
 import re
 
