@@ -8,7 +8,7 @@ from pathlib import Path
 from metashard.errors import MetashardError, warn
 from metashard.fetch import organelles
 from metashard.fetch.cousins import like_farm_animals
-from metashard.fetch.folder import CACHE, LOCK, TABLE, Fetch, Plan
+from metashard.fetch.folder import CACHE, DUMP, LOCK, TABLE, Fetch, Plan
 from metashard.fetch.lists import read_list
 from metashard.fetch.lock import Lock
 from metashard.fetch.server import NCBI, Server, UnreachableError
@@ -22,7 +22,7 @@ Say = Callable[[str], None]
 
 def cached(name: str, address: str) -> Path | None:
     """The copy of the newest release: from this server, or else from any."""
-    copies = [table.parent for table in _home(name).glob(f"[0-9]*-*/{TABLE}")]
+    copies = [copy for copy in _home(name).glob("[0-9]*-*") if (copy / TABLE).exists() and (copy / DUMP).exists()]
     return max(copies, key=lambda copy: (_is_from(copy, address), release_of(copy), copy), default=None)
 
 
@@ -79,7 +79,7 @@ def fill(fetch: Fetch, name: str) -> None:
         if any(taxonomy[above].name == BUILTIN[name].kingdom for above in taxonomy.lineage(taxid)):
             plan.wanted.taxa[taxid] = organelles.collection_of(taxonomy, taxid)
     entries = fetch.download(plan, release)
-    cousins = like_farm_animals(entries, fetch.folder)
+    cousins = like_farm_animals(entries, fetch.folder, fetch.tree)
     fetch.left_out |= {f"{entry.name} {entry.accession}": "too like a farm animal" for entry in cousins}
     fetch.finish([entry for entry in entries if entry not in cousins])
 
@@ -97,4 +97,6 @@ def _is_from(copy: Path, address: str) -> bool:
 
 
 def _is_whole(folder: Path) -> bool:
-    return (folder / TABLE).exists() and all((folder / one.file).exists() for one in Lock.read(folder / LOCK).entries)
+    if not (folder / TABLE).exists() or not (folder / DUMP).exists():
+        return False
+    return all((folder / entry.file).exists() for entry in Lock.read(folder / LOCK).entries)

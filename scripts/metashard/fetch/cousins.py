@@ -11,28 +11,31 @@ from metashard.fetch.lists import read_list
 from metashard.fetch.lock import Entry
 from metashard.fetch.organelles import bases_in
 from metashard.settings import FOOD
+from metashard.taxonomy.sources import Source
+from metashard.taxonomy.tree import Taxonomy
 
 WITHIN_BREEDS = 0.01  # of the bases; the mitogenomes of two horses, or of two sheep, may differ by so much
 _K = 21
 
 
-def like_farm_animals(entries: list[Entry], folder: Path) -> set[Entry]:
+def like_farm_animals(entries: list[Entry], folder: Path, tree: Source) -> set[Entry]:
+    """Those of other species. The whole family is compared, as a record may also be mislabelled."""
     farmed = read_list(FOOD / "farmed.txt")
-    by_genus = defaultdict(list)
+    taxonomy = Taxonomy(tree.with_ancestors({entry.taxid for entry in entries}))
+    tame, wild = defaultdict(list), []
     for entry in entries:
-        by_genus[entry.name.split()[0]].append(entry)
+        family = taxonomy.at_rank(entry.taxid, "family")
+        if taxonomy[taxonomy.species_of(entry.taxid)].name in farmed:
+            tame[family].append(_kmers(folder, entry))
+        else:
+            wild.append((entry, family))
     found = set()
-    for genus in sorted({name.split()[0] for name in farmed}):
-        kmers = {entry: _kmers(folder, entry) for entry in by_genus[genus]}
-        tame = [entry for entry in kmers if _species(entry) in farmed]
-        for wild in (entry for entry in kmers if entry not in tame):
-            if any(_distance(kmers[wild], kmers[one]) < WITHIN_BREEDS for one in tame):
-                found.add(wild)
+    for entry, family in wild:
+        if family in tame:
+            kmers = _kmers(folder, entry)
+            if any(_distance(kmers, others) < WITHIN_BREEDS for others in tame[family]):
+                found.add(entry)
     return found
-
-
-def _species(entry: Entry) -> str:
-    return " ".join(entry.name.split()[:2])
 
 
 def _kmers(folder: Path, entry: Entry) -> set[bytes]:

@@ -23,7 +23,7 @@ from metashard.taxonomy.tree import Taxonomy
 
 TABLE, LOCK, DUMP = "references.tsv", "references.lock", "taxdump.tar.gz"
 CACHE = "references"  # the folder of the built-in sets, in the user's cache
-_NAMES_SHOWN = 10
+_NAMES_SHOWN = 12
 
 
 @dataclass
