@@ -38,8 +38,9 @@ def provide(name: str, address: str, say: Say) -> Path:
             warn(f"{address} does not answer, so {name} is taken from {copy}")
             return copy
         raise MetashardError(
-            f"{name} is downloaded on first use, but that failed. {error}. Or run `metashard fetch {name}` on "
-            f"another machine, and copy the folder {CACHE} of its cache to {cache_folder() / CACHE}"
+            f"{name} is downloaded on first use, but that failed. {error}. To work offline, run "
+            f"`metashard fetch {name}` on another machine, and copy its ~/.cache/metashard/{CACHE} to "
+            f"{cache_folder() / CACHE}"
         ) from None
 
 
