@@ -39,7 +39,7 @@ def taxids_in(tree: Source, headers: list[str], listed: list[int]) -> tuple[list
     current = tree.current(set(listed) - {0})
     taxids = [current.get(taxid, 0) for taxid in listed]
     is_table = isinstance(tree, LineageTable)
-    if is_table:
+    if isinstance(tree, LineageTable):
         taxids = [taxid or tree.taxid_of(_first_word(header)) for taxid, header in zip(taxids, headers)]
     names = {at: names_in(header, is_table) for at, header in enumerate(headers) if not taxids[at]}
     species = _species_named(tree, {form for own in names.values() for name in own for form in spellings(name)})
