@@ -101,7 +101,7 @@ def objections(verdict):
         ({CATTLE: 0.7, PIG: 0.3}, "flour, mozzarella 18 %, ham 7 %", {}),
         ({CATTLE: 0.98, PIG: 0.02}, "flour, mozzarella 18 %, ham 7 %", {"Ingredients": "open"}),
         ({PIG: 1}, "Jambon de porc sans couenne, sel", {}),
-        ({CATTLE: 0.95, PIG: 0.05}, "beef, salami. No pork", {"Free of": "differs"}),
+        ({CATTLE: 0.95, PIG: 0.05}, "beef, bacon. No pork", {"Free of": "differs"}),
     ],
 )
 def test_ingredients_against_findings(shares, label, expected):

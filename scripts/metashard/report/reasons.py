@@ -86,7 +86,7 @@ def _reads(line: Line, replicates: int) -> str:
     also = f" The reads also fit {listed(line.also_fit, 8)}." if line.also_fit else ""
     if line.found_in:
         return f"Found in {line.found_in} of {plural(replicates, 'replicate')}.{also}"
-    return f"{reads} are consistent with it.{also}" if also else f"Found with {reads}."
+    return f"{reads} are consistent with it.{also}" if line.is_consistent and also else f"Found with {reads}.{also}"
 
 
 def _limits(line: Line, required: float, profile: Profile) -> str:

@@ -8,7 +8,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import jsonschema
 import yaml
 
 from metashard.errors import MetashardError, warn
@@ -36,6 +35,8 @@ def load_schema(name: str) -> dict[str, Any]:
 
 def checked(table: Table, schema: dict[str, Any], faults: Faults) -> Table:
     """The rows that fit the schema, with their choices respelt. The others go to `faults`."""
+    import jsonschema  # it takes long to import, and jobs check no table
+
     rules = schema["properties"]
     if not table.rows:
         raise MetashardError(f"{table.path}: a header but no rows; add one for each file")

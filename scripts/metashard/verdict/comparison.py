@@ -74,9 +74,10 @@ class Comparison:
         return [at for at, row in rows if line.target or row.taxid in line.taxa or not self._taxa.is_tolerated(row)]
 
     def _is(self, at: int, line: Line) -> bool:
+        """A row that a farm animal shares with its wild cousins has the farm animal's taxid."""
         finding = self._findings[at]
-        members = finding.members if len(finding.members) > 1 else [finding.taxid]
-        return all(self._taxa.is_within(member, line.taxa) for member in members)
+        is_each_member = bool(finding.members) and all(self._taxa.is_within(one, line.taxa) for one in finding.members)
+        return is_each_member or self._taxa.is_within(finding.taxid, line.taxa)
 
     def _fits(self, at: int, line: Line) -> bool:
         """Whether the other species of an ambiguous finding are harmless: banteng beside beef, but no horse."""
@@ -159,7 +160,7 @@ class Comparison:
             line.taxid = self._taxa.taxonomy.common_ancestor(held)
             _, line.rank, line.name = self._taxa.taxonomy[line.taxid]
             line.also_fit = self._others(line.findings, line.taxa)
-            line.is_consistent = bool(line.also_fit)
+            line.is_consistent = not all(self._is(at, line) for at in line.findings)
         line.reads, line.markers = sum(row.reads for row in found), max(found, key=lambda row: row.reads).markers
         line.found_share, line.found_share_low, line.found_share_high, line.share_of = self._shares.of(line.findings)
         line.measured_share = self._shares.of(line.findings, calibrated=False).value

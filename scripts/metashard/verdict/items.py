@@ -14,7 +14,7 @@ class Item:
     place: tuple[int, ...]  # as in `Declared`
     parent: "Item | None" = None  # whose bracket it stands in
     follows_salt: bool = False
-    is_title: bool = False  # as "Filling:"
+    is_title: bool = False  # as "Filling:" or "Made with"
     words: list[Word] = field(default_factory=list)
     percent: float | None = None
 
@@ -62,7 +62,7 @@ def split_items(words: list[Word], row: int, row_scope: str) -> list[Item]:
         elif word.kind == "." and not item.parent:
             item, scopes = Item((row, item.place[1] + 1, 0)), [row_scope]
         elif word.kind in (",", ":", "with") or (word.kind == "and" and not joins_animals):
-            item.is_title = word.kind == ":" and not (item.percent or any(one.taxa for one in item.words))
+            item.is_title = word.kind in (":", "with") and not (item.percent or any(one.taxa for one in item.words))
             follows_salt = word.kind != ":" and (item.follows_salt or item.has("salt"))
             item = Item((*item.place[:-1], item.place[-1] + 1), item.parent, follows_salt)
             if scopes[-1] == "no" and not is_series and word.kind != "and":

@@ -56,7 +56,8 @@ def explained_by(minor: Line, main: list[Line], criteria: Criteria) -> float:
         most = min(math.fsum(entry.most for entry in minor.entries), 1.0)
         return max(widened(most, criteria.share_tolerance), MINOR_SHARE)
     pairs = ((entry, other) for entry in minor.entries for line in main for other in line.entries)
-    return BULK_SHARE if any(_least_times(entry, other) >= 1 for entry, other in pairs) else MINOR_SHARE
+    is_bulk = minor.kind in FLESH or any(_least_times(entry, other) >= 1 for entry, other in pairs)
+    return BULK_SHARE if is_bulk else MINOR_SHARE
 
 
 def widened(share: float, factor: float) -> float:

@@ -4,11 +4,9 @@ import math
 from collections.abc import Callable
 
 from metashard.sheets.declared import TEXT, TYPO, Declared
-from metashard.verdict.ingredients import FLESH, PRODUCTS
+from metashard.verdict.ingredients import FLESH, PLANTS, PRODUCTS
 from metashard.verdict.records import Line
 from metashard.verdict.taxa import Taxa
-
-_MAIN_KINDS = (FLESH, ("dairy", "egg", "plant"), ("spice",), ("culture",), ("extract",))  # the first that a label has
 
 
 def questions(
@@ -48,22 +46,18 @@ def line_of(taxid: int, taxa: Taxa) -> Line:
 
 
 def _main_entries(listed: list[Declared], taxa: Taxa, could_show: Callable[[list[int]], bool]) -> set[Declared]:
-    """Those of the kind that the label is about. A name of no known kind may be anything, so it always is one."""
-    shown = [entry for entry in listed if entry.kind not in ("plant", "spice") or could_show(taxa.find_all(entry.taxa))]
-    certain = [entry for entry in shown if entry.kind in FLESH and (not entry.is_optional or entry is shown[0])]
-    choices = (
-        certain,
-        [entry for entry in shown if entry.kind not in FLESH and entry.kind != "extract"],
-        shown,
-        listed,
-    )
-    candidates = (entry for among in choices for kinds in _MAIN_KINDS for entry in among if entry.kind in kinds)
-    first = next(candidates, None)
-    kinds = ("", *FLESH) if not first or first.kind in FLESH else ("", first.kind)
+    """The meats and fish, or else those of the first one's kind. A name of no known kind may be any, so it is one."""
+    known = [entry for entry in listed if entry.kind]
+    shown = [entry for entry in known if entry.kind in (*FLESH, "dairy") or could_show(taxa.find_all(entry.taxa))]
+    flesh = [entry for entry in shown if entry.kind in FLESH and not entry.is_optional]
+    staples = [entry for entry in shown if entry.kind not in ("spice", "culture")]
+    first = next(iter(flesh or staples or shown or known), None)
+    kinds = FLESH if not first or first.kind in FLESH else (first.kind,)
 
     def is_main(entry: Declared) -> bool:
-        is_vague_plant = entry.kind in ("plant", "spice") and not entry.share and any(entry.place[1:])
-        return entry is first or (entry.kind in kinds and not entry.is_optional and not is_vague_plant)
+        # Of the plants and extracts in a list, many leave no DNA.
+        is_sure = entry.kind not in (*PLANTS, "extract") or entry.share or not any(entry.place[1:])
+        return entry is first or bool(entry.kind in ("", *kinds) and is_sure and not entry.is_optional)
 
     return set(filter(is_main, listed))
 

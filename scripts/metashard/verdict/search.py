@@ -35,7 +35,8 @@ def search(items: list[Item], taxa: Taxa) -> list[Mention]:
     mentions = [mention for own in by_item.values() for mention in own]
     named = {mention.kind for mention in mentions if mention.rank > GENERAL and not mention.scope}
     denied = {mention.taxa for mention in mentions if mention.rank == NAMED and mention.scope == "no"}
-    idle = set()
+    stated = {mention.taxa for mention in mentions if not mention.scope}
+    idle = {mention for mention in mentions if mention.scope == "contains" and mention.taxa in stated}
     for one in (mention for mention in mentions if mention.is_listed):
         # "Contains fish" is an allergen notice, and a bare "fish" beside a species is one too.
         is_notice = one.scope == "contains" or (one.kind == "fish" and not one.item.percent)
@@ -58,18 +59,16 @@ def search(items: list[Item], taxa: Taxa) -> list[Mention]:
 def unknown_lead(items: list[Item], mentions: list[Mention]) -> Item | None:
     """The item in the main ingredient's place, if it may be an animal that the vocabulary lacks."""
     listed = [mention for mention in mentions if mention.is_listed]
-    outer = [item for item in items if not (item.parent or item.is_title or item.is_aside)]
-    if not outer:
-        return None
+    outer = [item for item in items if not (item.parent or item.is_aside or (item.is_title and listed))]
+    if not (listed and outer):
+        return next((item for item in outer if item.has(UNKNOWN, "cut")), None)
     lead = max(outer, key=lambda item: item.percent or 0) if outer[0].percent else outer[0]
     inner = [item for item in items if item.parent is lead]
-    if len(inner) > 1 or any(word.taxa and not word.is_doubtful for item in (lead, *inner) for word in item.words):
-        return None
-    if lead.has(OTHER, "salt", "extract") or any(mention.item is lead for mention in mentions):
+    is_named = any(word.taxa and not word.is_doubtful for item in (lead, *inner) for word in item.words)
+    if is_named or len(inner) > 1 or lead.has(OTHER, "salt", "extract") or not lead.has(UNKNOWN):
         return None
     precedes_flesh = any(mention.kind in FLESH and mention.item in outer[1:2] for mention in listed)
-    is_suspect = lead.has("cut") or precedes_flesh or all(mention.is_optional for mention in listed)
-    return lead if is_suspect and (lead.has(UNKNOWN) or not listed) else None
+    return lead if lead.has("cut") or precedes_flesh or all(mention.is_optional for mention in listed) else None
 
 
 def _mentions(item: Item, has_dairy: bool) -> list[Mention]:

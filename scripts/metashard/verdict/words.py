@@ -33,6 +33,9 @@ class Word:
     scope: str = ""  # the marker that reaches it: no, traces or contains
 
 
+_NOTHING = Word(0, 0, "", UNKNOWN)
+
+
 def languages_of(texts: list[str], taxa: Taxa) -> list[str]:
     """The one that knows most of their words. English `rind` is no German `Rind`."""
     tokens = [token for text in texts for token in _tokens(text) if token.kind == UNKNOWN]
@@ -65,7 +68,8 @@ def misspelt(word: Word, languages: list[str], taxa: Taxa) -> tuple[str, ...]:
             same = next((at for at, (one, other) in enumerate(zip(typed + "$", known + "^")) if one != other), 0)
             one, other = typed[same:], known[same:]
             is_exchanged = len(typed) > 3 and one[1::-1] + one[2:] == other
-            if is_exchanged or (len(typed) >= LONG_WORD and {one[1:], one} & {other[1:], other}):
+            is_one_off = len(typed) >= LONG_WORD and {one[1:], one} & {other[1:], other}
+            if typed != known and (is_exchanged or is_one_off):
                 meant.update(row.taxa)
     return tuple(sorted(meant))
 
@@ -113,7 +117,7 @@ def _parts(word: Word, taxa: Taxa) -> Iterator[Word]:
             row, has_other_meanings = stems[part]
             if row.kind in _HEADS or not (has_other_meanings or row.kind in MARKERS):
                 return replace(word, text=part, kind=row.kind, taxa=() if has_other_meanings else row.taxa)
-        return replace(word, text="")
+        return _NOTHING
 
     at = used = 0
     while at < len(text):
