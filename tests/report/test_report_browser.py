@@ -6,10 +6,12 @@ import re
 import shutil
 import subprocess
 from dataclasses import replace
+from datetime import UTC, datetime
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 from chromium import BROWSER, DRIVER, start_chromium
+from metashard.report.comparison import Change, Reading, Step, draw_comparison
 from metashard.report.letterhead import Letterhead
 from metashard.report.validation import draw_validation
 from metashard.sheets.declared import Declared
@@ -400,6 +402,24 @@ def test_the_depth_browser_cuts_no_name_off_on_a_phone_or_on_paper(page):
     finally:
         page.driver.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
     assert "".join("".join(page.printed("-raw")).split()).count(f"{prefix}1") > 25
+
+
+def test_a_comparison_shows_users_text_as_text_and_prints(page):
+    summary = {"sample": MARKUP, "role": "blank", "status": "ok", "valid": "no"}
+    found = [{"name": MARKUP, "status": "present", "reads": 12, "genome_share": 1.0}]
+    run = {
+        "folder": MARKUP,
+        "finished": datetime(2026, 5, 5, tzinfo=UTC),
+        "version": "1",
+        "database_id": "a",
+        "samples": 1,
+    }
+    step = Step(MARKUP, MARKUP, [MARKUP], [MARKUP], [MARKUP], [Change(MARKUP, "verdict", None, "", "agrees", "open")])
+    page.open(draw_comparison([run], [step], [Reading(MARKUP, run["finished"].date(), summary, found, [])]))
+    for place in ("#verdict li", "#runs tbody th", ".differences li", "#changes tbody th", "figcaption", "g title"):
+        assert MARKUP in page.texts(place)[0]
+    assert page.driver.execute_script("return window.ran") is None
+    assert "1 verdict changed." in page.printed()[0]
 
 
 def test_nothing_runs_off_a_phone_and_a_swipe_turns_the_table(page):

@@ -116,6 +116,13 @@ def test_a_replicates_page_has_the_verdict_of_its_item():
     assert "Undeclared" not in page
 
 
+def test_a_replicates_page_has_its_own_read_count():
+    results = [weighed(name, {CATTLE: 1}, replicate_of="kebab", reads=n) for name, n in (("a", 51_234), ("b", 73_456))]
+    page = results[1].page_in(judge(results, {"kebab": [Declared("beef")]}))
+    assert "73,456" in text_of(page, "verdict")
+    assert "51,234" not in page
+
+
 def test_the_contaminated_scaffold_is_named_and_a_satellite_is_not(page):
     assert re.findall(r"lies in one spot on (\S+)", text_of(page, "evidence")) == ["chr120"]
     result = sausage()
@@ -173,6 +180,9 @@ def test_a_sample_without_reads_contradicts_no_declaration():
     ("text", "expected"),
     [
         (wording.percent(0), "0 %"),
+        (wording.interval(0, 4.5e-10), "0\N{EN DASH}0.0001 %"),
+        (wording.roughly(4.5e-10), "< 0.0001 %"),
+        (wording.figure(7.85e-15), "0"),
         (wording.percent(2.04e-7), "< 0.0001 %"),
         (wording.percent(0.9998), "> 99.9 %"),
         (wording.upper_bound(0.00011001), "0.012 %"),
@@ -285,6 +295,8 @@ def test_an_organelle_gives_no_bound_on_all_dna(has_whole_genomes):
     assert ("Share of the DNA" in text_of(result.page_in(batch), "declared")) == has_whole_genomes
     said = " ".join(console.describe_sample(batch.profiles["x"], batch.samples["x"]))
     assert ("share of the DNA" in said, "absent: horse (Equus caballus)" in said) == (has_whole_genomes, True)
+    assert ("genome copies" in said + result.page_in(batch) + overview([result])) == has_whole_genomes
+    assert max(line.count("%") for line in console.describe_sample(batch.profiles["x"], batch.samples["x"])) == 1
 
 
 def test_only_the_columns_of_a_test_report_reach_the_client_by_default(tmp_path):

@@ -44,7 +44,7 @@ def interval(low: float | None, high: float | None) -> str:
 
 def unbroken(text: str) -> str:
     """Keeps a number and its sign on one line."""
-    return text.replace(" %", f"{_SPACE}%").replace("> 99", f">{_SPACE}99")
+    return text.replace(" %", f"{_SPACE}%").replace("> 99", f">{_SPACE}99").replace("< 0", f"<{_SPACE}0")
 
 
 def as_set(share: float) -> str:
@@ -60,10 +60,10 @@ def count(number: float | None) -> str:
 
 
 def figure(number: float | None) -> str:
-    """Three significant digits, without an exponent."""
+    """Three significant digits, without an exponent, and with six decimals at most."""
     if number is None or not math.isfinite(number):
         return UNDEFINED
-    decimals = max(0, 2 - math.floor(math.log10(number))) if number > 0 else 0
+    decimals = min(max(0, 2 - math.floor(math.log10(number))), 6) if number > 0 else 0
     text = f"{number:,.{decimals}f}"
     return text.rstrip("0").rstrip(".") if decimals else text
 

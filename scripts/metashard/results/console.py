@@ -17,7 +17,7 @@ from metashard.results.history import superseded_runs
 from metashard.results.reporting import stored_verdicts
 from metashard.taxonomy.tree import Taxonomy
 from metashard.verdict.bounds import is_against_organelles, is_counted, relatives_of, unmatched_share, whole_of
-from metashard.verdict.records import PASSED, SKIPPED, Line, Note, SampleVerdict
+from metashard.verdict.records import NOTED, PASSED, SKIPPED, Line, Note, SampleVerdict
 from metashard.verdict.shares import MASS, Share, measured_in
 
 _SHOWN = 15  # lines of one kind, or changed verdicts
@@ -163,7 +163,8 @@ def _describe_verdict(verdict: SampleVerdict) -> list[str]:
     others = [line for line in verdict.lines if line not in asked and line.result != PASSED]
     said += _first([_describe_line(line) for line in others])
     for check in verdict.checks:
-        is_said = check.sentence in verdict.problems or check.name in _CHECKS_OF_LINES
+        has_line = check.result == NOTED or any(line.result == check.result for line in verdict.lines)
+        is_said = check.sentence in verdict.problems or (check.name in _CHECKS_OF_LINES and has_line)
         if check.result not in (PASSED, SKIPPED) and not is_said:
             said.append(f"{check.name.lower()}: {check.sentence}")
     return said + [_describe_line(line) for line in asked]
