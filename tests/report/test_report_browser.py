@@ -217,7 +217,7 @@ def test_users_text_stays_text(page):
         FACTS, origins={MARKUP: MARKUP}, database_id=MARKUP, versions={MARKUP: MARKUP}, settings={"targets": [MARKUP]}
     )
     declared = [Declared(str(PIG), name=MARKUP), Declared(MARKUP)]
-    letterhead = Letterhead(MARKUP, "", MARKUP, MARKUP, [MARKUP], report_text=MARKUP)
+    letterhead = Letterhead(MARKUP, "", MARKUP, MARKUP, [MARKUP], [MARKUP], report_text=MARKUP)
     result.profile.variants = [
         dict.fromkeys(("variant", "fate", "note", "best_taxa", "reference", "sequence"), MARKUP)
         | dict.fromkeys(("reads", "read_share", "identity"), 1)
@@ -344,13 +344,14 @@ def test_a_word_lists_the_samples_that_have_its_taxon_and_back_keeps_the_place(p
     for at in (7, 93):
         results[at].profile.findings.append(finding(HORSE, share=at / 1000))
     results[7].profile.detection_limit = 0.5
-    page.open(overview(results))
+    results[50].profile.detection_limit = 0.5
+    page.open(overview(results, declared={"stool_007": [Declared("beef")]}))
     for word in ("Pferdefleisch", "viande de cheval", "Horses"):
         page["#taxon-filter"].clear()
         page["#taxon-filter"].send_keys(word)
         assert page.texts("#holders li") == [
             "Equus caballus (horse) is in 2 of 100 samples: stool_093 (9.3\xa0% of genome copies), "
-            "stool_007 not valid (~0.7\xa0% of genome copies)."
+            "stool_007 not valid (~0.7\xa0% of genome copies; undeclared). No answer for 1: stool_050 (too few reads)."
         ]
     assert page["#holders a"].get_attribute("href").endswith("/samples/stool_093/report.html")
     Select(page["#measure"]).select_by_value("reads")

@@ -19,6 +19,7 @@ from metashard.verdict.taxa import Taxa
 
 Key = tuple[int, str, bool]  # of a row: taxid, name, and whether it is a relative, which is not the taxon itself
 
+_LINKS = ("of", "de", "du", "d", "vom")  # as in "viande de cheval"
 _STATUS_NUMBERS = {status: number for number, status in enumerate(STATUSES)}
 
 
@@ -42,7 +43,7 @@ def matrix_data(finished: list[tuple[Profile, SampleVerdict]], failed: list[str]
         "failed": [{"name": name, "link": page_of(name)} for name in failed],
         "statuses": list(STATUSES),
         "rows": rows,
-        "fillers": sorted(set(map(fold, fillers))),
+        "fillers": sorted({*map(fold, fillers), *_LINKS}),
     }
 
 
@@ -134,11 +135,13 @@ def _marks(profile: Profile, verdict: SampleVerdict) -> dict[int, str]:
 
 def _sample(profile: Profile, verdict: SampleVerdict, shown: set[int]) -> dict[str, Any]:
     untested, doubtful = _open_questions(profile, verdict, shown)
+    is_shallow = (profile.detection_limit or 1) > verdict.criteria.required_limit
     return {
         "name": verdict.sample,
         "link": page_of(verdict.sample),
         "role": verdict.role,
         "valid": verdict.valid,
+        "shallow": is_shallow and verdict.role != "blank",  # but valid, if nothing was asked of it
         "units": {"genomeShare": measured_in(profile), "dnaShare": whole_of(profile)},
         "untested": sorted(untested),
         "doubtful": sorted(doubtful),

@@ -41,7 +41,8 @@ function whyNoAnswer(row, sample) {
   const holdsOne = (taxids) => row.species.some((taxid) => taxids.has(taxid));
   if (!sample.valid && sample.role !== "blank") return "not valid";
   if (holdsOne(sample.untested)) return "not tested";
-  return row.cells.get(sample.column)?.status === "not_excluded" || holdsOne(sample.doubtful) ? "not excluded" : "";
+  if (row.cells.get(sample.column)?.status === "not_excluded" || holdsOne(sample.doubtful)) return "not excluded";
+  return sample.shallow ? "too few reads" : "";
 }
 
 // One statement for a taxon: every sample that has it, the largest share first, and every sample without an answer.
