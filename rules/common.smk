@@ -47,7 +47,8 @@ def hit_table(level, node):
 
 def profile_of(sample):
     """Or the mark of the batch that is going to write it."""
-    if batch := RUN.batch_of.get(sample.query.id):
+    batch = RUN.batch_of.get(sample.query.id)
+    if batch:
         return [batch.task.folder / "done"] if batch.waiting else []
     return [sample.profile.folder / "profile"]
 

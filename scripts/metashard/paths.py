@@ -32,6 +32,10 @@ def output_folder(path: object) -> Path:
     folder = Path(os.path.normpath(os.path.expanduser(str(path))))
     if not snakemake_can_name(folder):
         raise MetashardError(f"{folder}: Snakemake reads braces and <word> as variables; choose another folder")
+    if f"/{WORK}/" in f"{absolute(folder)}/":  # as from a relative path after `--`
+        raise MetashardError(
+            f"{absolute(folder)}: lies among intermediate files, which get deleted; choose another folder"
+        )
     return folder
 
 

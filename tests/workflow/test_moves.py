@@ -24,6 +24,19 @@ def test_a_stopped_run_resumes_in_its_new_folder_alone(project, move):
     assert json.loads((monday / "manifest.json").read_text())["config"]["results"] == str(monday)
 
 
+def test_results_never_go_among_the_intermediates(project):
+    project.build()
+    done = project.run("--", "--config", "results=elsewhere", fails=True)
+    assert "lies among intermediate files" in last_error(done)
+
+
+def test_a_cluster_job_that_plans_after_the_build_expects_the_same_files(project):
+    before = make_plan(project.config).run
+    project.run_jobs()
+    after = make_plan(project.config, is_cluster_job=True).run
+    assert (after.draft, after.report.folder) == (before.draft, before.report.folder)
+
+
 def test_a_job_that_is_run_by_hand_writes_to_the_folder_that_holds_its_task(project):
     first = project.run_jobs()
     run = make_plan(project.config).run

@@ -112,7 +112,10 @@ def test_the_work_folder_keeps_only_the_last_finished_run(project):
     project.list_samples("salami")
     project.run("--", "--until", "claim")
     assert kept("samples") == kept("profiles") == ["beef", "salami"]
+    [salami] = project.results.glob(".work/metashard/samples/salami-*")
+    (salami / ".0123456789abcdef.partial").write_text("of a job that was killed")
     project.run()
+    assert not list(project.results.rglob("*.partial"))
     assert kept("samples") == kept("profiles") == kept("batches") == ["salami"]
     assert len(kept("runs")) == len(kept("claims")) == 1
     [earlier] = project.results.glob("superseded/*")
@@ -196,7 +199,7 @@ def test_snakemakes_own_arguments_restore_a_deleted_result_and_keep_an_edited_on
     min(project.results.glob("samples/beef/depth/*")).unlink()
     run()
     assert project.result_bytes() == first
-    assert not list(project.results.glob(".work/metashard/claims/*/draft.json"))
+    assert not list(project.results.glob(".work/metashard/drafts/*/*"))
     (project.results / "summary.tsv").write_text("reviewed")
     assert "Nothing to be done" in run()
     run("--forcerun", "report")

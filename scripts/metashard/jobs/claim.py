@@ -28,7 +28,7 @@ def claim(task: ClaimTask, draft: Path) -> None:
     database_id = task.database_id or Manifest.of(Path(task.config["database"])).id
     if task.required_id:
         manifest.require_database(database_id, task.required_id, task.config)
-    for earlier in set(task.folder.parent.iterdir()) - {task.folder}:
+    for earlier in set(draft.parents[1].glob("*")) - {draft.parent}:
         shutil.rmtree(earlier, ignore_errors=True)  # without its draft, no job of an earlier run publishes any more
     message = ownership.claim(task.home, task.run, task.names)
     if message:

@@ -42,7 +42,9 @@ def claim(results: Path, run_key: str, names: list[str]) -> str | None:
     require_free(results, names)
     record, files, message = manifest.in_folder(results), _our_files(results), None
     if record.get("run") == run_key and not manifest.is_whole(results, record):
-        edited = [name for name in files if name != MANIFEST and file_digest(results / name) != record["outputs"][name]]
+        edited = [
+            name for name in files if name != MANIFEST and not _is_as_written(results / name, record["outputs"][name])
+        ]
         if edited:
             kept = set_aside(results, edited, "edited")
             message = f"{_first_of(results, edited)}: changed since the run wrote it; the changed file is now in {kept}"
@@ -85,6 +87,10 @@ def set_aside(results: Path, files: list[str], label: str) -> Path:
         with suppress(OSError):
             (results / folder).rmdir()
     return kept
+
+
+def _is_as_written(path: Path, digest: str) -> bool:
+    return path.is_file() and not path.is_symlink() and file_digest(path) == digest
 
 
 def _first_of(results: Path, names: list[str]) -> str:

@@ -14,7 +14,8 @@ _FULL_DISK_BYTES = 1 << 20
 def job_name(log: Path) -> str:
     """Such as `query chunk0 shard1 of beef`."""
     job, sample = (re.sub("-[0-9a-f]{16}$", "", part) for part in (log.stem, log.parent.name))
-    return job.replace("-", " ") + f" of {sample}" * (log.parent.parent.name == "logs")
+    job = job.replace("-", " ")
+    return f"{job} of {sample}" if log.parent.parent.name == "logs" else job
 
 
 def warnings(logs: Iterable[Path]) -> list[str]:
@@ -23,7 +24,8 @@ def warnings(logs: Iterable[Path]) -> list[str]:
 
 def errors(logs: Iterable[Path]) -> dict[Path, list[str]]:
     """For each job that started and did not succeed."""
-    unfinished = {log: lines for log in logs if not _marked(lines := _lines(log), DONE)}
+    said = {log: _lines(log) for log in logs}
+    unfinished = {log: lines for log, lines in said.items() if not _marked(lines, DONE)}
     return {log: _marked(lines, ERROR) or [_cause(log, lines)] for log, lines in unfinished.items()}
 
 
@@ -36,10 +38,8 @@ def full_disk(folder: Path) -> str | None:
 def _cause(log: Path, lines: list[str]) -> str:
     if "KeyboardInterrupt" in lines:
         return INTERRUPTED
-    if crash := _marked(lines, "Fatal Python error: ") or (_marked(lines, "Traceback ") and lines):
-        ending = f"crashed ({crash[-1]})"
-    else:
-        ending = "was killed, perhaps for lack of memory or time"
+    crash = _marked(lines, "Fatal Python error: ") or (_marked(lines, "Traceback ") and lines)
+    ending = f"crashed ({crash[-1]})" if crash else "was killed, perhaps for lack of memory or time"
     return full_disk(log.parent) or f"the job {job_name(log)} {ending}; its log is {log}"
 
 

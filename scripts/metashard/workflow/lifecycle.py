@@ -76,9 +76,11 @@ def fail(plan: Plan) -> ClosingMessage:
     """Publish the samples that succeeded, and collect the jobs' errors, which so far reached only their logs."""
     errors = job_logs.errors(_logs(plan))
     messages, summary = [line for lines in errors.values() for line in lines], ""
-    if (run := plan.run) and run.draft.exists() and job_logs.INTERRUPTED not in messages:
+    run = plan.run
+    if run and run.draft.exists() and job_logs.INTERRUPTED not in messages:
         try:
-            if failures := _failures(run, errors):  # Snakemake does not run the report then
+            failures = _failures(run, errors)
+            if failures:  # Snakemake does not run the report then
                 write_results(run.report, plan.database / MANIFEST, run.draft, 1, failures)
                 summary = console.describe_results(run.results)
                 _tidy(plan, run)
@@ -90,7 +92,6 @@ def fail(plan: Plan) -> ClosingMessage:
 
 def _tidy(plan: Plan, run: RunPlan) -> None:
     """Only once the results are out: a mistaken command that is stopped costs no earlier work."""
-    run.draft.unlink(missing_ok=True)  # so that the report never runs again without a claim
     plan.stamps.learn(manifest.read(run.results)["inputs"])
     plan.stamps.save()
     pruning.prune_run(plan.work, run)
@@ -100,7 +101,8 @@ def _failures(run: RunPlan, errors: dict[Path, list[str]]) -> dict[str, str]:
     """By the sample's name."""
     logged, failures = {log.parent.name: " ".join(lines) for log, lines in errors.items()}, {}
     for id, one in run.samples.items():
-        if not all(map(Path.exists, run.report.stored(name := one.query.sample.name))):
+        name = one.query.sample.name
+        if not all(map(Path.exists, run.report.stored(name))):
             of_batch = logged.get(run.batch_of[id].task.id) if id in run.batch_of else None
             failures[name] = (
                 logged.get(id) or of_batch or f"the run ended before {name} was done; run the command again"

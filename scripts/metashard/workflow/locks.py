@@ -24,7 +24,8 @@ _held: dict[Path, int] = {}
 
 def hold(work: Path) -> None:
     """Lock a work folder until this process ends."""
-    if (work := work.resolve()) in _held:
+    work = work.resolve()
+    if work in _held:
         return
     (work / "locks").mkdir(parents=True, exist_ok=True)
     mine = work / "locks" / f"process {os.getpid()} on {socket.gethostname()} ({os.urandom(4).hex()})"
@@ -34,7 +35,8 @@ def hold(work: Path) -> None:
     now = os.fstat(descriptor).st_mtime  # by the file server's clock
     for other in set(mine.parent.glob("process *")) - {mine}:
         with suppress(FileNotFoundError):
-            if advice := _if_alive(other, now):
+            advice = _if_alive(other, now)
+            if advice:
                 os.close(descriptor)
                 mine.unlink(missing_ok=True)
                 raise MetashardError(

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from metashard.files import stamp
+from metashard.files import key_of, stamp
 from metashard.index.manifest import MANIFEST
 from metashard.jobs.batch import BatchTask
 from metashard.jobs.claim import ClaimTask
@@ -88,8 +88,9 @@ class RunPlan:
 
     @property
     def draft(self) -> Path:
-        """Of the manifest. It exists while the results folder is this run's."""
-        return self.claim.folder / DRAFT
+        """Of the manifest, while the results folder is this run's. It holds paths, so after a move it is made anew."""
+        folders = self.claim.config["results"], self.claim.config["database"]
+        return self.results / WORK / "drafts" / key_of(self.report.id, folders) / DRAFT
 
     @cached_property
     def batch_of(self) -> dict[str, Batch]:

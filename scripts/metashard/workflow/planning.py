@@ -81,11 +81,13 @@ def _plan(stated_json: str, is_module: bool, is_cluster_job: bool) -> Plan:
             manifest.require_database(existing[1].id, record["database_id"], config)
         manifest.check_inputs(record, config)
     is_settled = is_cluster_job and seen and not config["update"]
-    if build := plan_build(config, existing) if config["references"] and not is_settled else None:
+    build = plan_build(config, existing) if config["references"] and not is_settled else None
+    if build:
         known = _Database(build.task.id, None, build.taxonomy, build.task.recipe.planned_bytes)
     else:
         assert existing
-        if change := changed_parameter(existing[1], Settings.from_config(config)):
+        change = changed_parameter(existing[1], Settings.from_config(config))
+        if change:
             raise MetashardError(f"{database}: {change}; leave that setting out, or build another database")
         known = _Database(existing[1].build, existing[1].id, existing[1].taxonomy, planned_bytes(*existing))
     config = with_taxa(config, known.taxonomy)
@@ -153,8 +155,7 @@ def _plan_run(
     report = ReportTask(samples, profiles, opinions, build, settings, reporting, config["kraken_reads"], inputs)
     report.place(work / "runs", "", stamp_of, source_key())
     names = [*report.files, *(f"samples/{name}/{layout.DEPTH_FILES}" for name in profiles)]
-    # In a module, a claim that changed after the build would run again.
-    claim = ClaimTask(report.id, config, samples, names, None if is_module else database_id, required_id)
+    claim = ClaimTask(report.id, config, samples, names, database_id, required_id)
     claim.place(work / "claims", "", stamp_of)
     return RunPlan(results, sizes, parts, merge_tree(parts, config["fan_in"]), plans, batches, claim, report)
 
@@ -172,7 +173,8 @@ def _groups(plans: list[SamplePlan], parts: int, must_scatter: bool) -> list[lis
 
 
 def _files_of(sample: Sample, *kinds: str) -> list[Path]:
-    return [path for lane in sample.lanes for kind in kinds or vars(lane) if (path := getattr(lane, kind))]
+    paths = (getattr(lane, kind) for lane in sample.lanes for kind in kinds or vars(lane))
+    return [path for path in paths if path]
 
 
 def _plain(name: str) -> str:

@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Container, Iterable
 from pathlib import Path
 
+from metashard.files import PARTIAL_SUFFIX
 from metashard.paths import WORK
 from metashard.workflow.plan import BuildPlan, RunPlan
 
@@ -17,13 +18,19 @@ def prune_run(work: Path, run: RunPlan) -> None:
         "samples": {one.query.id for one in samples},
         "profiles": {one.profile.id for one in samples},
         "opinions": {one.confirm.id for one in samples if one.confirm},
-        "subjects": {run.report.build},
         "batches": set(run.batches),
         "claims": {run.claim.id},
         "runs": {run.report.id},
     }
     for kind, ids in in_use.items():
         remove_others(work.glob(f"{kind}/*"), ids)
+        for left in list(work.glob(f"{kind}/*/*")):  # by jobs that were killed
+            if left.is_dir():
+                shutil.rmtree(left, ignore_errors=True)
+            elif left.suffix == PARTIAL_SUFFIX:
+                left.unlink(missing_ok=True)
+    remove_others(work.glob("subjects/*"), [run.report.build])
+    shutil.rmtree(work / "drafts", ignore_errors=True)  # so the report never runs again without a claim
 
 
 def prune_build(database: Path, build: BuildPlan) -> None:

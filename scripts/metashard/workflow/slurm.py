@@ -28,7 +28,9 @@ def wrap_commands(work: Path) -> None:
     (folder / "jobs").mkdir(parents=True)
     site = f"export SLURM_CONF={shlex.quote(_SLURM_CONF)}\n" if _SLURM_CONF else ""
     for name in filter(shutil.which, (*_WATCHED, *_OTHERS)):
-        watcher = f"env {python_command(work)} -m {__name__} {shlex.quote(str(folder))} {name} " * (name in _WATCHED)
+        watcher = ""
+        if name in _WATCHED:
+            watcher = f"env {python_command(work)} -m {__name__} {shlex.quote(str(folder))} {name} "
         real = f'"$(PATH={shlex.quote(search_path)} command -v {name})"'  # a job inherits PATH as it is
         (folder / name).write_text(f'#!/bin/sh\n{site}exec {watcher}{real} "$@"\n')
         (folder / name).chmod(0o755)
@@ -38,7 +40,8 @@ def wrap_commands(work: Path) -> None:
 def watch(folder: Path, name: str, program: str, *words: str) -> int:
     """Run a command and mend its output. A file in `folder`/jobs holds each submitted job's last known state."""
     submitted = {path.name: path for path in (folder / "jobs").iterdir()} if name == "squeue" else {}
-    done = subprocess.run([program, *["--all"] * (name == "squeue"), *words], stdout=subprocess.PIPE, text=True)
+    command = [program, "--all", *words] if name == "squeue" else [program, *words]
+    done = subprocess.run(command, stdout=subprocess.PIPE, text=True)
     # A job that Slurm will start again is listed as REQUEUED or PENDING.
     lines = [re.sub(r"\|(CANCELLED by .*|PREEMPTED)$", "|CANCELLED", line) for line in done.stdout.splitlines()]
     if name == "sbatch":
