@@ -180,11 +180,12 @@ def test_species_that_share_the_amplicon_are_listed(rng, tmp_path):
         ("Eukaryota", 30, {}, {"Family": "relative"}),
         ("Eukaryota", 14, {"max_divergence": 0.03}, {"Genus one": "ambiguous"}),
         ("Eukaryota", 9, {"max_divergence": 0.01}, {"Genus": "relative"}),
+        ("Bacteria", 2, {}, {"Genus one": "present"}),
         ("Bacteria", 5, {}, {"Genus one": "ambiguous"}),
         ("Bacteria", 6, {}, {"Genus": "relative"}),
         ("Bacteria", 12, {}, {"Family": "relative"}),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_far_variant_is_a_relative_at_the_rank_that_it_supports(
     rng, tmp_path, kingdom, differences, settings, expected

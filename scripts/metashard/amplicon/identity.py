@@ -73,7 +73,9 @@ class Identifier:
                 self._taxonomy, self._taxonomy.common_ancestor(members), _rank_at(1 - best.identity, limits)
             )
             lowest_rank = _rank_at((1 - best.identity) / 2, limits)
-        is_sure = is_member and (not best.sure_differences or self._stands_apart(best, members, matches[len(near) :]))
+        # A bacterium's own copies of 16S differ, and its species' limit is already half the usual border.
+        is_plain = is_prokaryote or not best.sure_differences
+        is_sure = is_member and (is_plain or self._stands_apart(best, members, matches[len(near) :]))
         return Call(taxid, members, stated(best) or species_limit, is_prokaryote, lowest_rank, is_member, is_sure)
 
     def _stands_apart(self, best: Match, members: tuple[int, ...], others: list[Match]) -> bool:

@@ -1,21 +1,19 @@
 """The farm animals. Among wild cousins that the reads cannot tell from them, they give a row its name."""
 
 from collections.abc import Sequence
+from functools import cache
 
+from metashard.settings import FOOD
 from metashard.taxonomy.tree import Taxonomy
 
-FARMED = frozenset(
-    {
-        *("Bos taurus", "Bos indicus", "Bos grunniens", "Bubalus bubalis", "Bubalus kerabau", "Bison bison"),
-        *("Ovis aries", "Capra hircus", "Sus scrofa", "Equus caballus", "Equus asinus", "Oryctolagus cuniculus"),
-        *("Camelus bactrianus", "Camelus dromedarius", "Gallus gallus", "Meleagris gallopavo", "Coturnix japonica"),
-        *("Anas platyrhynchos", "Cairina moschata", "Anser anser", "Anser cygnoides", "Numida meleagris"),
-    }
-)
+
+@cache
+def _names() -> frozenset[str]:
+    return frozenset((FOOD / "farmed.txt").read_text().splitlines())
 
 
 def farmed(species: Sequence[int], taxonomy: Taxonomy) -> list[int]:
-    return [taxid for taxid in species if taxonomy[taxid].name in FARMED]
+    return [taxid for taxid in species if taxonomy[taxid].name in _names()]
 
 
 def naming_taxon(species: Sequence[int], taxonomy: Taxonomy) -> int:
