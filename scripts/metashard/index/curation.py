@@ -119,4 +119,4 @@ def _reason(doubt: Doubt, taxonomy: Taxonomy) -> str:
     far = "over 20 %" if doubt.own_distance > 0.2 else f"{100 * doubt.own_distance:.1f} %"
     reason = f"Filed as {own}, but it differs from {other} by {100 * doubt.distance:.1f} % and from {kin} by {far}."
     caution = f" It may still be right, so a finding of {other} could also be {own}, unless you exclude it."
-    return reason + caution * doubt.may_be_right
+    return reason + caution if doubt.may_be_right else reason

@@ -3,7 +3,6 @@
 import json
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import repeat
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,10 +10,10 @@ import xxhash
 
 from metashard.errors import DamagedFileError, MetashardError
 from metashard.files import key_of, write_text
+from metashard.index.migration import FORMAT_VERSION, migrated
 from metashard.taxonomy.tree import Taxonomy
 
 MANIFEST = "database.json"
-FORMAT_VERSION = 4
 _KEY = "[0-9a-f]" * 16  # so that no file of the user's is taken for one of ours
 _STORED_FILES = (f"annotations/{_KEY}.annotation", f"masks/{_KEY}.mask", f"shards/{_KEY}-*.shard")
 
@@ -113,7 +112,8 @@ class Manifest:
         kinds = [(genome.kind, genome.named_kind) for genome in self.genomes]
         # What an older version lacked counts only where it is used, so that the same references keep their id.
         parameters = {key: value for key, value in self.parameters.items() if key != "exclude"}
-        later = [kinds] * any(map(any, kinds)) + [(one.name, one.taxid, one.lookalike) for one in self.set_aside or []]
+        later: list[Any] = [kinds] if any(map(any, kinds)) else []
+        later += [(one.name, one.taxid, one.lookalike) for one in self.set_aside or []]
         flaws = [(one.gap_bases, one.doubled_bases, one.organelles) for one in self.genomes]
         return key_of(parameters, self.taxa, genomes, *later, *filter(any, flaws))
 
@@ -134,7 +134,8 @@ class Manifest:
     @classmethod
     def load(cls, path: Path) -> "Manifest":
         try:
-            content = json.loads(text := path.read_text(encoding="utf-8"))
+            text = path.read_text(encoding="utf-8")
+            content = json.loads(text)
             if content["format_version"] > FORMAT_VERSION:
                 raise MetashardError(f"{path}: written by a newer metashard; upgrade to read it")
             checksum = content.pop("checksum")
@@ -145,25 +146,22 @@ class Manifest:
             whole = False
         if not whole:
             raise DamagedFileError(path, "damaged or edited")
-        del content["format_version"]
-        known = {"id": content.pop("id")}
-        vars(manifest := cls.from_json(content)).update(known)
+        version, stored_id = content.pop("format_version"), content.pop("id")
+        manifest = cls.from_json(migrated(content, version))
+        vars(manifest)["id"] = stored_id  # fills the cached property
         return manifest
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Manifest":
-        if isinstance(stored := fields["genomes"], list):  # version 1 has a row for each
-            genomes = list(map(Genome.from_json, stored))
-        else:
-            nested = {"source": _rows(Source, stored["source"]), "annotation": map(tuple, stored["annotation"])}
-            since_version_3 = {"origin": repeat(""), "set_aside": ([] for _ in stored["label"])}
-            since_version_4 = {"gap_bases": repeat(0), "doubled_bases": repeat(0), "organelles": repeat([])}
-            genomes = _rows(Genome, since_version_3 | since_version_4 | stored | nested)
-        taxa = list(map(tuple, fields["taxa"]))
-        fields = fields | {"genomes": genomes, "taxa": taxa, "taxonomy_source": Source(**fields["taxonomy_source"])}
-        if fields.get("set_aside"):
-            fields["set_aside"] = [SetAside(*row) for row in fields["set_aside"]]
-        return cls(**fields | {"parameters": {"exclude": []} | fields["parameters"]})
+        stored = fields["genomes"]
+        nested = {"source": _rows(Source, stored["source"]), "annotation": map(tuple, stored["annotation"])}
+        typed = {
+            "genomes": _rows(Genome, stored | nested),
+            "taxa": list(map(tuple, fields["taxa"])),
+            "taxonomy_source": Source(**fields["taxonomy_source"]),
+            "set_aside": fields["set_aside"] and [SetAside(*row) for row in fields["set_aside"]],
+        }
+        return cls(**fields | typed)
 
     @classmethod
     def of(cls, folder: Path) -> "Manifest":

@@ -67,7 +67,7 @@ def resolve_taxa(tree: Source, wanted: Iterable[str]) -> tuple[dict[str, int], d
         elif candidates:
             problems[text] = f"ambiguous (taxids {' or '.join(map(str, candidates))})"
         else:
-            problems[text] = "unknown" + " (a taxid has no separators)" * bool(_GROUPED.fullmatch(text))
+            problems[text] = "unknown (a taxid has no separators)" if _GROUPED.fullmatch(text) else "unknown"
     return taxids, problems
 
 
