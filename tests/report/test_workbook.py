@@ -6,6 +6,7 @@ import metashard
 import openpyxl
 import pytest
 from metashard.results import workbook
+from metashard.workflow import resources
 
 
 def written(path, values):
@@ -45,3 +46,11 @@ def test_no_byte_comes_from_the_clock(tmp_path):
     properties = written(tmp_path / "a.xlsx", ["a", 1]).properties
     assert (properties.created.year, properties.modified.year) == (2000, 2000)
     assert {member.date_time[0] for member in zipfile.ZipFile(tmp_path / "a.xlsx").infolist()} == {1980}
+
+
+def test_the_report_job_writes_the_same_bytes_with_several_threads(project, monkeypatch):
+    project.list_samples("beef", "salami")
+    alone = project.run_jobs()
+    monkeypatch.setattr(resources, "report_threads", lambda run: 3)
+    assert "results.xlsx" in alone
+    assert project.run_jobs(results=project.folder / "threaded") == alone

@@ -159,8 +159,8 @@ def _describe_verdict(verdict: SampleVerdict) -> list[str]:
     said = [f"not valid: {problem}" for problem in verdict.problems]
     if verdict.verdict in _VERDICTS:
         said.append(f"verdict: {_VERDICTS[verdict.verdict]}")
-    asked = [line for line in verdict.lines if line.target or line.declared == "absent"]
-    others = [line for line in verdict.lines if line not in asked and line.result != PASSED]
+    asked = [line for line in verdict.lines if _is_asked(line)]
+    others = [line for line in verdict.lines if not _is_asked(line) and line.result != PASSED]
     said += _first([_describe_line(line) for line in others])
     for check in verdict.checks:
         has_line = check.result == NOTED or any(line.result == check.result for line in verdict.lines)
@@ -168,6 +168,10 @@ def _describe_verdict(verdict: SampleVerdict) -> list[str]:
         if check.result not in (PASSED, SKIPPED) and not is_said:
             said.append(f"{check.name.lower()}: {check.sentence}")
     return said + [_describe_line(line) for line in asked]
+
+
+def _is_asked(line: Line) -> bool:
+    return line.target or line.declared == "absent"
 
 
 def _describe_line(line: Line) -> str:

@@ -24,7 +24,7 @@ def write_references(results: Path, database: Manifest) -> None:
 
 
 def reference_digests(results: Path) -> dict[int, str]:
-    """By species. Results before release 1.3 have none."""
+    """By species. Results up to release 1.2 have none."""
     path = results / layout.REFERENCES
     lines = path.read_text(encoding="utf-8").splitlines()[1:] if path.exists() else []
     return {int(line.split("\t")[0]): line.split("\t")[-1] for line in lines}

@@ -65,7 +65,7 @@ class Run:
 
 
 def finish_time(folder: Path) -> datetime:
-    """A manifest before release 1.3 does not say, but it was the last file that its run wrote."""
+    """A manifest up to release 1.2 does not say, but it was the last file that its run wrote."""
     stated = manifest.read(folder).get("finished")
     if stated:
         return datetime.fromisoformat(stated)
