@@ -150,15 +150,15 @@ def test_edit_distances(count):
         source = text[start + rng.choice([0, 0, 0, -17, -16, -5, 15, 16]) :][:1100]
         read = edited(rng, source, rng.choice([0, 0.02, 0.1, 0.9]))[:length]
         read = "".join(base.lower() if rng.random() < 0.03 else base for base in read)
-        tasks.append((len(planes), len(read), start, -1))
+        tasks.append([len(planes), len(read), start] + [-1] * (compare.TASK_WORDS - 3))
         planes += plain_index.planes_of(read)
         expected.append(plain.edit_distance(read, text[start - BAND // 2 :]))
     sequence = plain_index.as_words(plain_index.planes_of(text))[:, :2]
-    tasks = fenced(np.reshape(tasks, (-1, 4)), np.int64)
+    tasks = fenced(np.reshape(tasks, (-1, compare.TASK_WORDS)), np.int64)
     kernel(compare.edit_distances)(
         fenced(plain_index.as_words(planes), np.int64), fenced(sequence, np.int64), count, tasks
     )
-    assert tasks[:, 3].tolist() == expected
+    assert tasks[:, compare.DISTANCE].tolist() == expected
 
 
 @pytest.mark.parametrize("keep", [2, 5, MAX_CANDIDATES])

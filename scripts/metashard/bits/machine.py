@@ -101,7 +101,7 @@ def scratch(_: Any, dtype: Any, size: Any) -> Any:
 @inlined
 def low_bits(count: int) -> int:
     """A word with its lowest `count` bits set; `count` may lie outside 0 to 64."""
-    return -1 if count >= 64 else (1 << max(count, 0)) - 1
+    return either(count >= 64, -1, (1 << (max(count, 0) & 63)) - 1)
 
 
 @inlined

@@ -73,13 +73,13 @@ def copy_bases(source: I64, start: int, length: int, target: I64) -> None:
 
 
 @inlined
-def runs_of(word: int, length: int) -> int:
-    """The bits at which `length` ones start, for a length of 8 to 32."""
-    word &= shift_right(word, 1)
-    word &= shift_right(word, 2)
-    word &= shift_right(word, 4)
-    word &= shift_right(word, min(length - 8, 8))
-    return word & shift_right(word, max(length - 16, 0))
+def runs_of(word: Any, length: int) -> Any:
+    """Of the low 32 bits of a word, or of each lane, those at which `length` ones start. The length is 8 to 32."""
+    word = word & (word >> 1)
+    word = word & (word >> 2)
+    word = word & (word >> 4)
+    word = word & (word >> min(length - 8, 8))
+    return word & (word >> max(length - 16, 0))
 
 
 @inlined

@@ -75,6 +75,7 @@ def _lane_bits(comparison: str) -> Any:
 
 equal_lanes = _lane_bits("==")  # a word with a bit for each lane
 lesser_lanes = _lane_bits("<")
+equal_mask = _binary(lambda builder, kind, *both: builder.sext(builder.icmp_unsigned("==", *both), kind.llvm))
 minimum = _binary(lambda builder, kind, *both: call_llvm(builder, f"llvm.umin.{kind.suffix}", kind.llvm, list(both)))
 signed_shift_right = _binary(lambda builder, kind, left, right: builder.ashr(left, right))
 filled = _binary(lambda builder, kind, shape, value: value)
@@ -92,12 +93,19 @@ def saturate_lanes(_: Any, vector: Any, chosen: Any) -> Any:
     return vector(vector, types.int64), generate
 
 
-@intrinsic
-def lane_popcounts(_: Any, vector: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return call_llvm(builder, f"llvm.ctpop.{vector.suffix}", vector.llvm, list(values))
+def _unary(name: str) -> Any:
+    @intrinsic
+    def operation(_: Any, vector: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return call_llvm(builder, f"llvm.{name}.{vector.suffix}", vector.llvm, list(values))
 
-    return vector(vector), generate
+        return vector(vector), generate
+
+    return operation
+
+
+lane_popcounts = _unary("ctpop")
+reversed_lane_bits = _unary("bitreverse")
 
 
 @intrinsic

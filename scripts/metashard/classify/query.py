@@ -112,7 +112,7 @@ class ShardQuery:
         features = (2 * MAX_MATE // stride + 2) * (self.sketch.sketch_size + 1)
         hits = features * self._shard.largest_bucket + 256
         found = Features(*(np.zeros(size, np.int64) for size in (BATCH + 1, BATCH + 1, *[BATCH * features] * 3)))
-        runs, cells = np.zeros(hits, np.int64), np.zeros(8 * hits, np.int64)
+        runs, cells = np.zeros(3 * hits, np.int64), np.zeros(8 * hits, np.int64)
         if self._shard.intervals.size <= CROWD_HITS // 16:  # too few for a crowd, whose kernels take long to compile
             return found, runs, cells, None
         width = (self._shard.intervals.size // LANES + 1) * LANES

@@ -1,6 +1,7 @@
 """What turns an edit distance into a count of mutations, and the clue that a comparison leaves."""
 
 import numpy as np
+from numba import int64
 
 from metashard.bits.layout import (
     BAND,
@@ -14,8 +15,9 @@ from metashard.bits.layout import (
     U8,
     Reference,
 )
-from metashard.bits.machine import inlined, jit, last_at_most, low_bits, popcount, trailing_zeros
+from metashard.bits.machine import either, inlined, jit, last_at_most, low_bits, popcount, trailing_zeros
 from metashard.bits.planes import bits_at, find_probe, words_for
+from metashard.classify.kernels.compare import differing_bases
 
 END_BASES = 6  # of a read, which tell the diagonal that it ends on
 CELL_BITS = 13  # a cell is longer than any read
@@ -31,34 +33,36 @@ def as_events(read: I64, length: int, sequence: I64, start: int, distance: int) 
         return distance
     reach, last = min(distance, MAX_GAP), length - END_BASES
     gap = abs(_end_diagonal(read, last, sequence, start, reach) - _end_diagonal(read, 0, sequence, start, reach))
-    return distance - gap + 1 if 1 < gap <= distance else distance
+    return either((gap > 1) & (gap <= distance), distance - gap + 1, distance)
 
 
 @inlined
 def _end_diagonal(read: I64, at: int, sequence: I64, start: int, reach: int) -> int:
     """The seed's own, unless the end differs there and matches exactly on another."""
-    low, high = bits_at(read, 3, 0, at), bits_at(read, 3, 1, at)
-    used = ~bits_at(read, 3, 2, at) & low_bits(END_BASES)
-    if not ((low ^ bits_at(sequence, 2, 0, start + at)) | (high ^ bits_at(sequence, 2, 1, start + at))) & used:
-        return 0
-    count, shift = find_probe(sequence, 2, start + at - reach, 2 * reach + 1, low, high, used)
-    return 0 if count else shift - reach
+    low, high, unsure = bits_at(read, 3, 0, at), bits_at(read, 3, 1, at), bits_at(read, 3, 2, at)
+    lows, highs = bits_at(sequence, 2, 0, start + at - reach), bits_at(sequence, 2, 1, start + at - reach)
+    matching = low_bits(2 * reach + 1)  # a bit for each diagonal
+    for base in range(END_BASES):
+        differing = (lows ^ _all_bits(low, base)) | (highs ^ _all_bits(high, base))
+        matching &= ~(differing >> base) | _all_bits(unsure, base)
+    return either((matching == 0) | ((matching >> reach) & 1 == 1), 0, trailing_zeros(matching) - reach)
 
 
-@jit
+@inlined
+def _all_bits(word: int, bit: int) -> int:
+    return (word << (63 - bit)) >> 63
+
+
+@inlined
 def differs_at_one_end(read: I64, length: int, sequence: I64, start: int, distance: int) -> bool:
     """Whether a stretch from one end has at most one mismatch, and the rest differs as unrelated sequence does."""
     good = max(length - 100 * distance // FOREIGN_PERCENT, GOOD_END_BASES)
-    if distance < ONE_END_DIFFERENCES or good >= length:
-        return False
     in_front = in_back = 0
     for word in range(words_for(length)):
-        low = read[3 * word] ^ bits_at(sequence, 2, 0, start + 64 * word)
-        high = read[3 * word + 1] ^ bits_at(sequence, 2, 1, start + 64 * word)
-        differing = (low | high) & ~read[3 * word + 2]
+        differing = differing_bases(read, word, sequence, start)
         in_front += popcount(differing & low_bits(good - 64 * word))
         in_back += popcount(differing & ~low_bits(length - good - 64 * word))
-    return min(in_front, in_back) <= 1
+    return (min(in_front, in_back) <= 1) & (distance >= ONE_END_DIFFERENCES) & (good < length)
 
 
 @jit
@@ -74,32 +78,32 @@ def shift_clue(read: I64, sequence: I64, start: int) -> int:
 def mismatch_clue(read: I64, length: int, sequence: I64, start: int, mismatches: int) -> int:
     """Deamination reads C as T, or G as A on the other strand. Variants go either way alike."""
     skipped = popcount(read[0]) % mismatches
+    chosen = chosen_skipped = 0  # the word that holds the drawn mismatch, and the mismatches before it there
     for word in range(words_for(length)):
-        low = read[3 * word] ^ bits_at(sequence, 2, 0, start + 64 * word)
-        high = read[3 * word + 1] ^ bits_at(sequence, 2, 1, start + 64 * word)
-        differing = (low | high) & ~read[3 * word + 2]
-        while differing and skipped:
-            differing &= differing - 1
-            skipped -= 1
-        if differing:
-            at = trailing_zeros(differing)
-            if not (low & high) >> at & 1:  # a transition flips both planes
-                return TRANSVERSION
-            return REVERSE_DEAMINATION if read[3 * word] >> at & 1 else DEAMINATION
-    return NO_CLUE
+        chosen, chosen_skipped = either(skipped >= 0, word, chosen), either(skipped >= 0, skipped, chosen_skipped)
+        skipped -= popcount(differing_bases(read, word, sequence, start))
+    differing = differing_bases(read, chosen, sequence, start)
+    differing &= differing - (chosen_skipped > 0)
+    for _ in range(chosen_skipped - 1):
+        differing &= differing - 1
+    at = 64 * chosen + trailing_zeros(differing)
+    base = _base(read, 3, at)
+    is_transition = base ^ _base(sequence, 2, start + at) == 3  # it flips both planes
+    return either(is_transition, either(base & 1 == 1, REVERSE_DEAMINATION, DEAMINATION), TRANSVERSION)
 
 
 def coded_cells(reference: Reference) -> U8:
-    """For each cell of the sequence, whether a read that starts there may reach an IUPAC code. Few do."""
+    """A bit for each cell of the sequence: whether a read that starts there may reach an IUPAC code. Few do."""
     cells, positions = np.zeros((32 * len(reference.planes) >> CELL_BITS) + 1, np.uint8), reference.codes >> 4
     cells[positions >> CELL_BITS] = cells[np.maximum(positions - 2 * MAX_MATE, 0) >> CELL_BITS] = 1
-    return cells
+    return np.packbits(cells, bitorder="little")
 
 
 @inlined
 def included_bases(read: I64, length: int, reference: Reference, coded: U8, start: int) -> int:
     """Mismatches on the seed's diagonal that are none, as the reference has a code there that includes the base."""
-    return _included_bases(read, length, reference, start) if coded[start >> CELL_BITS] else 0
+    cell = start >> CELL_BITS
+    return _included_bases(read, length, reference, start) if (int64(coded[cell >> 3]) >> (cell & 7)) & 1 else 0
 
 
 @jit
@@ -118,4 +122,5 @@ def _included_bases(read: I64, length: int, reference: Reference, start: int) ->
 
 @inlined
 def _base(planes: I64, stride: int, position: int) -> int:
-    return (bits_at(planes, stride, 1, position) & 1) << 1 | bits_at(planes, stride, 0, position) & 1
+    word, bit = (position >> 6) * stride, position & 63
+    return ((planes[word + 1] >> bit) & 1) << 1 | (planes[word] >> bit) & 1

@@ -1,29 +1,24 @@
 """From a batch of pieces to the index entries that their features hit.
 
-What a stage reads is prefetched for the whole batch, in a loop of its own: a prefetch waits for its page's address,
-and only in a short loop without branches do many wait at once.
+A prefetch waits for its page's address, and only in a short loop without branches do many wait at once. So the first
+cache line of each feature is prefetched for the whole batch. The further ones are spread among other work, as a CPU
+drops prefetches that come faster than its memory answers.
 """
 
 from metashard.bits.layout import I64, REMAINDER_BITS, Features, Index, Pieces
-from metashard.bits.machine import inlined, jit, low_bits, mix, popcount, prefetch, shift_right, trailing_zeros
+from metashard.bits.machine import inlined, jit, mix, popcount, prefetch, shift_right, trailing_zeros
 from metashard.bits.planes import words_for
 from metashard.bits.sketch import key_at
 from metashard.bits.vectors import equal_lanes, lesser_lanes, load
 from metashard.index.kernels.sorting import REMAINDER_SHIFT, bucket_of, filter_bit
 
 LONG_BUCKET = 64  # entries; a longer one is bisected
+AHEAD = 32  # features, by which the prefetch of entries leads
 
 
 @inlined
 def _may_hold(index: Index, key: int) -> int:
     return (index.directory[bucket_of(index, key)] >> filter_bit(index, key)) & 1
-
-
-@inlined
-def _search_start(index: Index, key: int) -> int:
-    """Each lower bit of the filter stands for at least one entry before the key's."""
-    word = index.directory[bucket_of(index, key)]
-    return (word & 0xFFFFFFFF) + popcount((word & low_bits(filter_bit(index, key))) >> 32)
 
 
 @jit
@@ -44,28 +39,35 @@ def _first_from(index: Index, at: int, end: int, remainder: int) -> int:
 
 
 @inlined
-def _matches(index: Index, key: int) -> tuple[int, int]:
+def _search_range(index: Index, key: int) -> int:
+    """The bucket's end << 32 | the first entry that may be the key's.
+
+    Each lower bit of the filter stands for at least one entry before the key's.
+    """
+    word, following = index.directory[bucket_of(index, key)], index.directory[bucket_of(index, key) + 1]
+    return following << 32 | ((word & 0xFFFFFFFF) + popcount((word & ((1 << filter_bit(index, key)) - 1)) >> 32))
+
+
+@inlined
+def _matches(index: Index, key: int, search_range: int) -> tuple[int, int]:
     """The first entry with this key, and their number."""
-    at, end = _search_start(index, key), index.directory[bucket_of(index, key) + 1] & 0xFFFFFFFF
+    at, end = search_range & 0xFFFFFFFF, shift_right(search_range, 32)
     remainder = key & ((1 << REMAINDER_BITS) - 1)
     if end - at > LONG_BUCKET:
         first = _first_from(index, at, end, remainder)
         return first, _first_from(index, first, end, remainder + 1) - first
-    first = count = 0
+    same = done = 0
     while True:
-        same = equal_lanes(load(index.entries, at, 8) >> REMAINDER_SHIFT, remainder) & low_bits(end - at)
-        first = first if count else at + trailing_zeros(same)
-        count += popcount(same)
-        at += 8
-        if (at >= end) | (shift_right(index.entries[at - 1], REMAINDER_SHIFT) > remainder):
-            return first, count
+        same |= equal_lanes(load(index.entries, at + done, 8) >> REMAINDER_SHIFT, remainder) << done
+        done += 8
+        if (at + done >= end) | (shift_right(index.entries[at + done - 1], REMAINDER_SHIFT) > remainder):
+            same &= shift_right(-1, 64 - (end - at))
+            return at + (trailing_zeros(same) & 63), popcount(same)
 
 
 @jit
-def look_up(
-    pieces: Pieces, marks: I64, first: int, size: int, k: int, index: Index, mask: Index, found: Features
-) -> None:
-    """`found.words[0]` must hold the first piece's word."""
+def filter_features(pieces: Pieces, marks: I64, first: int, size: int, k: int, index: Index, found: Features) -> None:
+    """Keeps the batch's features that the shard may hold. `found.words[0]` must hold the first piece's word."""
     total = 0
     word = found.words[0]
     for piece in range(size):
@@ -74,43 +76,64 @@ def look_up(
             for _ in range(words_for(pieces.lengths[2 * (first + piece) + mate])):
                 features = marks[word]
                 while features:
-                    position = 64 * word + trailing_zeros(features)
-                    keyed = key_at(pieces.planes, 3, position, k)
-                    found.places[total], found.firsts[total] = (
-                        (position - start) << 2 | mate << 1 | (keyed & 1),
-                        keyed >> 1,
-                    )
+                    found.places[total] = (64 * word + trailing_zeros(features) - start) << 2 | mate << 1
+                    found.firsts[total] = 64 * word + trailing_zeros(features)
                     features &= features - 1
                     total += 1
                 word += 1
         found.words[piece + 1], found.starts[piece + 1] = word, total
-
+    for feature in range(total):
+        keyed = key_at(pieces.planes, 3, found.firsts[feature], k)
+        found.places[feature] |= keyed & 1
+        found.firsts[feature] = keyed >> 1
     for feature in range(total):
         prefetch(index.directory, bucket_of(index, found.firsts[feature]))
         prefetch(index.directory, bucket_of(index, found.firsts[feature]) + 1)
+
     found.starts[0] = feature = kept = 0
     for piece in range(size):
-        while feature < found.starts[piece + 1]:
-            key = found.firsts[feature]
-            found.places[kept], found.firsts[kept], found.counts[kept] = (
-                found.places[feature],
-                key,
-                _search_start(index, key),
-            )
-            kept += _may_hold(index, key)
+        end = found.starts[piece + 1]
+        while feature < end:
+            key, place = found.firsts[feature], found.places[feature]
+            is_held, search_range = _may_hold(index, key), _search_range(index, key)
+            found.places[kept], found.firsts[kept], found.counts[kept] = place, key, search_range
+            kept += is_held
             feature += 1
         found.starts[piece + 1] = kept
+    for feature in range(kept):
+        prefetch(index.entries, found.counts[feature] & 0xFFFFFFFF)
+    for feature in range(min(AHEAD, kept)):
+        _prefetch_entries(index, found.counts[feature])
 
-    for feature in range(kept):
-        prefetch(index.entries, found.counts[feature])
-        prefetch(index.entries, found.counts[feature] + 8)
-        prefetch(mask.directory, bucket_of(mask, found.firsts[feature]))
-    for feature in range(kept):
+
+@inlined
+def _prefetch_entries(index: Index, search_range: int) -> None:
+    at, end = search_range & 0xFFFFFFFF, shift_right(search_range, 32)
+    prefetch(index.entries, at)
+    prefetch(index.entries, at + 7)
+    prefetch(index.entries, min(at + 15, end + 7))
+
+
+@jit
+def find_entries(found: Features, piece: int, size: int, index: Index, mask: Index) -> int:
+    """For each of the batch's `size` pieces in turn. Returns the piece's hits."""
+    hits, last = 0, found.starts[size] - 1
+    for feature in range(found.starts[piece], found.starts[piece + 1]):
+        coming = min(feature + AHEAD, last)
+        _prefetch_entries(index, found.counts[coming])
+        prefetch(mask.directory, bucket_of(mask, found.firsts[coming]))
         key = found.firsts[feature]
-        entry, count = _matches(index, key)
-        if _may_hold(mask, key) and _matches(mask, key)[1]:
+        entry, count = _matches(index, key, found.counts[feature])
+        if _may_hold(mask, key) and _is_masked(mask, key):
             count = 0
         found.firsts[feature], found.counts[feature] = entry, count
+        hits += count
+    return hits
+
+
+@jit
+def _is_masked(mask: Index, key: int) -> bool:
+    return _matches(mask, key, _search_range(mask, key))[1] > 0
 
 
 @inlined

@@ -15,7 +15,7 @@ from metashard.bits.layout import (
     Sketch,
 )
 from metashard.bits.machine import jit, offset, sort_words
-from metashard.classify.kernels.lookup import look_up, piece_salt
+from metashard.classify.kernels.lookup import filter_features, find_entries, piece_salt
 from metashard.classify.kernels.ranking import offer, owning_interval, rank_of
 
 
@@ -38,8 +38,9 @@ def query(
     stride = sketch.window_length - sketch.kmer_length + 1
     for first in range(0, pieces.size, BATCH):
         size = min(BATCH, pieces.size - first)
-        look_up(pieces, marks, first, size, sketch.kmer_length, index, mask, found)
+        filter_features(pieces, marks, first, size, sketch.kmer_length, index, found)
         for piece in range(size):
+            find_entries(found, piece, size, index, mask)
             hits = 0
             for feature in range(found.starts[piece], found.starts[piece + 1]):
                 for entry in range(found.firsts[feature], found.firsts[feature] + found.counts[feature]):

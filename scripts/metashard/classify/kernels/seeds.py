@@ -16,14 +16,14 @@ from metashard.bits.layout import (
     Index,
     Intervals,
 )
-from metashard.bits.machine import either, inlined, jit, leading_zeros, low_bits, popcount, shift_right, sort_words
-from metashard.bits.vectors import lesser_lanes, load, store
+from metashard.bits.machine import either, inlined, jit, leading_zeros, offset, shift_right, sort_words
+from metashard.bits.vectors import filled, load, store
 from metashard.classify.kernels.ranking import offer, owning_interval, rank_of
 
 WEIGHT_BITS = 11
 WEIGHT_MASK = (1 << WEIGHT_BITS) - 1
-ORIENTATION_SHIFT = 47
-UNIQUE_WEIGHT = 3  # of a feature that its genome holds once; a repeated one weighs 1
+START_SHIFT, ORIENTATION_SHIFT = 12, 47
+UNIQUE_WEIGHT = 3  # of a feature that its genome holds once; the entry's bit of a repeated one takes off 2
 MIN_RUN_WEIGHT = 2
 MIN_WEIGHT = 3
 FEW_RUNS = 32
@@ -32,7 +32,7 @@ OVERHANG = 16  # bases by which mates may start past each other
 
 @inlined
 def run_start(run: int) -> int:
-    return (run >> (WEIGHT_BITS + 1)) & POSITION_MASK
+    return (run >> START_SHIFT) & POSITION_MASK
 
 
 @inlined
@@ -45,67 +45,97 @@ def run_reversed(run: int) -> int:
     return (run >> ORIENTATION_SHIFT) ^ run_mate(run)
 
 
+@jit
+def collect_runs(found: Features, piece: int, lengths: I32, k: int, index: Index, cells: I64, runs: I64) -> int:
+    """Write the piece's sorted runs and, after them, each one's partner. Returns their number."""
+    hits = _hits_as_runs(found, piece, lengths, k, index, runs)
+    count = _sum_diagonals(runs, hits, cells)
+    if count > FEW_RUNS:
+        sort_words(runs, count)
+    else:
+        _sort_few(runs, count)
+    _find_partners(runs, count, offset(runs, count))
+    return count
+
+
 @inlined
-def count_hits(found: Features, piece: int) -> int:
+def _hits_as_runs(found: Features, piece: int, lengths: I32, k: int, index: Index, runs: I64) -> int:
+    """Eight entries at a time, so that most features take no branch. What lies past a feature's end is overwritten."""
     hits = 0
     for feature in range(found.starts[piece], found.starts[piece + 1]):
-        hits += found.counts[feature]
+        place, count = found.places[feature], found.counts[feature]
+        mate, ahead = (place >> 1) & 1, place >> 2
+        own = mate << WEIGHT_BITS | UNIQUE_WEIGHT
+        forward = own + (mate << ORIENTATION_SHIFT) - (ahead << START_SHIFT)
+        reverse = own + ((1 - mate) << ORIENTATION_SHIFT) - ((lengths[mate] - k - ahead) << START_SHIFT)
+        done = 0
+        while True:
+            entries = load(index.entries, found.firsts[feature] + done, 8)
+            is_forward = ((entries ^ place) & 1) - 1  # all ones
+            positions = (entries << (START_SHIFT - 2)) & (POSITION_MASK << START_SHIFT)
+            store(runs, hits + done, positions - (entries & 2) + (is_forward & (forward - reverse)) + reverse)
+            done += 8
+            if done >= count:
+                break
+        hits += count
     return hits
 
 
-@jit
-def collect_runs(found: Features, piece: int, lengths: I32, k: int, index: Index, cells: I64, runs: I64) -> int:
-    """Sum the hits in a hash table, which is zero before and after; return the sorted runs' number."""
-    spare_bits = leading_zeros(4 * count_hits(found, piece) + 255)
+@inlined
+def _sum_diagonals(runs: I64, hits: int, cells: I64) -> int:
+    """In a hash table, which is zero before and after."""
+    spare_bits = leading_zeros(4 * hits + 511)
     last_cell = shift_right(-1, spare_bits)
     used = 0
-    for feature in range(found.starts[piece], found.starts[piece + 1]):
-        place = found.places[feature]
-        mate, ahead = (place >> 1) & 1, place >> 2
-        behind = lengths[mate] - k - ahead
-        for at in range(found.firsts[feature], found.firsts[feature] + found.counts[feature]):
-            entry = index.entries[at]
-            reverse = (entry ^ place) & 1
-            start = ((entry >> 2) & POSITION_MASK) - either(reverse == 1, behind, ahead)
-            diagonal = (reverse ^ mate) << (ORIENTATION_SHIFT - WEIGHT_BITS) | start << 1 | mate
-            cell = shift_right(diagonal * 0x2545F4914F6CDD1D, spare_bits)
-            while (cells[cell] != 0) & (cells[cell] >> WEIGHT_BITS != diagonal):
-                cell = (cell + 1) & last_cell
-            before = cells[cell]
-            runs[used] = cell
-            used += before == 0
-            weight = (before & WEIGHT_MASK) + (1 if entry & 2 else UNIQUE_WEIGHT)
-            cells[cell] = diagonal << WEIGHT_BITS | min(weight, WEIGHT_MASK)
+    for at in range(hits):
+        hit = runs[at]
+        cell = shift_right((hit >> WEIGHT_BITS) * 0x2545F4914F6CDD1D, spare_bits)
+        while min(cells[cell], cells[cell] ^ hit) > WEIGHT_MASK:  # taken, and by another diagonal
+            cell = (cell + 1) & last_cell
+        before = cells[cell]
+        runs[used] = cell
+        used += before == 0
+        cells[cell] = min(hit + (before & WEIGHT_MASK), hit | WEIGHT_MASK)
     count = 0
     for at in range(used):
         run = cells[runs[at]]
         cells[runs[at]] = 0
         runs[count] = run
         count += run & WEIGHT_MASK >= MIN_RUN_WEIGHT
-    if count > FEW_RUNS:
-        sort_words(runs, count)
-    else:  # each goes to its rank, which takes no branch
-        few, present = load(runs, 0, FEW_RUNS), low_bits(count)
-        store(runs, FEW_RUNS, few)
-        for at in range(FEW_RUNS, FEW_RUNS + count):
-            runs[popcount(lesser_lanes(few, runs[at]) & present)] = runs[at]
     return count
 
 
 @inlined
-def partner_of(runs: I64, count: int, lead: int) -> int:
-    """The other mate's heaviest run that faces run `lead`, the leftmost of equals; 0 if there is none."""
-    run = runs[lead]
-    spot = run >> (WEIGHT_BITS + 1)
-    before, after = (MAX_MATE_DISTANCE, OVERHANG) if run_reversed(run) else (OVERHANG, MAX_MATE_DISTANCE)
-    at = lead
-    while at > 0 and runs[at - 1] >> (WEIGHT_BITS + 1) >= spot - before:
-        at -= 1
-    best = 0
-    while at < count and runs[at] >> (WEIGHT_BITS + 1) <= spot + after:
-        best = either(run_mate(runs[at] ^ run) * (runs[at] & WEIGHT_MASK) > best & WEIGHT_MASK, runs[at], best)
-        at += 1
-    return best
+def _sort_few(runs: I64, count: int) -> None:
+    """Each goes to its rank, which takes no branch."""
+    given, ranks = offset(runs, FEW_RUNS), offset(runs, 2 * FEW_RUNS)
+    for block in range(0, count, 8):
+        few = load(runs, block, 8)
+        lesser = filled(few, 0)
+        for other in range(count):
+            lesser = lesser + ((filled(few, runs[other]) - few) >> 63)
+        store(given, block, few)
+        store(ranks, block, lesser)
+    for at in range(count):
+        runs[ranks[at]] = given[at]
+
+
+@inlined
+def _find_partners(runs: I64, count: int, partners: I64) -> None:
+    """For each run the other mate's heaviest run that faces it, the leftmost of equals; 0 if there is none."""
+    for block in range(0, count, 8):
+        store(partners, block, filled(load(runs, 0, 8), 0))
+    for left in range(count - 1):
+        run, right = runs[left], left + 1
+        last = (run >> START_SHIFT) + either(run_reversed(run) == 1, OVERHANG, MAX_MATE_DISTANCE)
+        best = partners[left]
+        while (right < count) & (runs[right] >> START_SHIFT <= last):
+            other, its_best = runs[right], partners[right]
+            weights = WEIGHT_MASK * run_mate(run ^ other)  # none for the same mate
+            best = either(other & weights > best & WEIGHT_MASK, other, best)
+            partners[right] = either(run & weights > its_best & WEIGHT_MASK, run, its_best)
+            right += 1
+        partners[left] = best
 
 
 @jit
@@ -113,17 +143,21 @@ def choose_places(
     runs: I64, count: int, salt: int, intervals: Intervals, genomes: Genomes, keep: int, rows: I64
 ) -> int:
     """Write the best candidates. Until they are compared, a row's low rank bits name its leading run."""
+    partners, leads = offset(runs, count), offset(runs, 2 * count)
+    size = 0
+    for at in range(count):
+        own, other = runs[at] & WEIGHT_MASK, partners[at] & WEIGHT_MASK
+        leads[size] = at
+        size += (own + other >= MIN_WEIGHT) & (own + 1 - run_mate(runs[at]) > other)  # the heavier mate leads
     chosen = 0
-    for lead in range(count):
+    for at in range(size):
+        lead = leads[at]
         run = runs[lead]
-        own, other = run & WEIGHT_MASK, partner_of(runs, count, lead) & WEIGHT_MASK
-        if own + other < MIN_WEIGHT or own + 1 - run_mate(run) <= other:  # the heavier mate leads
-            continue
         interval = owning_interval(intervals, run_start(run))
         if interval >= 0:
             genome, position = intervals.genomes[interval], run_start(run) - intervals.origins[interval]
-            orientation = run >> ORIENTATION_SHIFT
-            rank = rank_of(own + other, salt, genomes, genome, 4 * position + 2 * run_mate(run) + orientation)
+            orientation, weight = run >> ORIENTATION_SHIFT, (run & WEIGHT_MASK) + (partners[lead] & WEIGHT_MASK)
+            rank = rank_of(weight, salt, genomes, genome, 4 * position + 2 * run_mate(run) + orientation)
             place = genome << GENOME_SHIFT | max(position, 0) << 1 | orientation
             chosen = offer(rows, chosen, keep, genomes.slots, rank | lead, place)
     return chosen
