@@ -83,6 +83,15 @@ def test_runs_that_are_miscounted_on_one_strand_make_no_sister(rng, tmp_path, ru
     assert called(result) == {"Bos one": "present"} and len(result.variant_reads) == 1
 
 
+def test_a_variant_of_one_strand_is_no_relative(mitogenomes, rng):
+    reads = amplicons(rng, {CATTLE: 2000})
+    other = amplicons(rng, {substituted(insert(CATTLE), *range(5, 45, 8)): 200})
+    both = reads[:1000] + list(map(reverse, reads[1000:]))
+    assert [row.status for row in profile(mitogenomes, both + other).findings] == ["present"]
+    either = [rng.choice((read, reverse(read))) for read in other]
+    assert [row.status for row in profile(mitogenomes, both + either).findings] == ["present", "relative"]
+
+
 def test_runs_that_are_miscounted_in_reads_of_one_direction_make_no_relative(rng, tmp_path, runs):
     reads = [with_short_runs(rng, read) for read in amplicons(rng, {runs: 2000})]
     (row,) = profile(markers(tmp_path, {"Bos one": [runs]}), reads).findings

@@ -1,9 +1,13 @@
 """Variants that are no organism of their own, because another variant explains them."""
 
 import re
+from itertools import compress
 
+import numpy as np
+
+from metashard.amplicon.comparing import edits_of
 from metashard.amplicon.parameters import BY_PRODUCT_SHARE, RUN_BASES
-from metashard.amplicon.sequences import unmarked
+from metashard.amplicon.sequences import packed, unmarked
 from metashard.amplicon.variants import Variant
 
 _RUN = re.compile(rb"(.)\1{%d,}" % (RUN_BASES - 1), re.DOTALL)
@@ -12,11 +16,18 @@ _RUN = re.compile(rb"(.)\1{%d,}" % (RUN_BASES - 1), re.DOTALL)
 def find_origins(variants: list[Variant]) -> None:
     """Set `origin` among one marker's variants, which are most frequent first. Only doubtful ones can have one."""
     members = [one for one in variants if one.call and one.call.may_be_member and not one.is_lonely]
-    by_runs = {_without_runs(one): one for one in reversed(members) if one.call and one.call.is_sure}
+    by_runs = {_without_runs(one): one for one in reversed(members) if one.is_sure}
     by_species = {species: one for one in reversed(members) for species in one.best_species}
-    for variant in variants:
-        if variant.call and not variant.call.is_sure:
-            variant.origin = by_runs.get(_without_runs(variant)) or _far_more_frequent(variant, by_species)
+    with_nuclei = [one for one in members if one.call and not one.call.is_prokaryote]
+    for variant in (variant for variant in variants if not variant.is_sure):
+        # A variant of one strand is the sequencer's, however frequent.
+        least = variant.reads if variant.is_one_sided else variant.reads / BY_PRODUCT_SHARE
+        origin = by_runs.get(_without_runs(variant))
+        if not origin and variant.call and variant.call.may_be_member:
+            origin = _of_its_species(variant, by_species, least)
+        elif not origin:  # among bacteria, which have no nuclear copies, rare relatives are common
+            origin = _as_near_as_a_reference(variant, [one for one in with_nuclei if one.reads > least])
+        variant.origin = origin and (origin.origin or origin)
 
 
 def _without_runs(variant: Variant) -> bytes:
@@ -24,14 +35,15 @@ def _without_runs(variant: Variant) -> bytes:
     return _RUN.sub(rb"\1" * (RUN_BASES - 1), unmarked(variant.bases))
 
 
-def _far_more_frequent(variant: Variant, by_species: dict[int, Variant]) -> Variant | None:
-    """A variant of one of its nearest species. Of that, it may be an error, a chimera or a nuclear copy."""
-    call = variant.call
-    if call and call.is_prokaryote and not call.may_be_member:
-        return None  # they have no nuclear copies, and rare relatives are common
+def _of_its_species(variant: Variant, by_species: dict[int, Variant], least_reads: float) -> Variant | None:
+    """Of that, it may be an error, a chimera or another copy of the gene."""
     nearest = (match.species for match in variant.matches if match.cost <= variant.matches[0].cost + 1)
     rivals = (by_species[species] for species in nearest if species in by_species)
-    origin = max(rivals, key=lambda one: one.reads, default=None)
-    if origin and variant.reads < BY_PRODUCT_SHARE * origin.reads:
-        return origin.origin or origin
-    return None
+    return max((one for one in rivals if one.reads > least_reads), key=lambda one: one.reads, default=None)
+
+
+def _as_near_as_a_reference(variant: Variant, frequent: list[Variant]) -> Variant | None:
+    """Of that, it may be a nuclear copy. An old one shares too few seeds with its species to be matched to it."""
+    limit = variant.matches[0].differences + 1 if variant.matches else len(variant.bases) // 4
+    sizes, _ = edits_of(variant.bases, packed(one.bases for one in frequent), np.arange(len(frequent)), limit)
+    return next(compress(frequent, sizes >= 0), None)

@@ -3,10 +3,18 @@
 import numpy as np
 
 from metashard.amplicon.comparing import overlaps
-from metashard.amplicon.denoising import denoise
-from metashard.amplicon.inserts import Dereplicator, are_concatemers, is_whole
+from metashard.amplicon.denoising import Denoised, denoise
+from metashard.amplicon.inserts import Dereplicator, Pool, are_concatemers, is_whole
 from metashard.amplicon.kernels.cutting import CONCATEMER, FORMS, FROM_SECOND, NO_PRIMER, WHOLE
-from metashard.amplicon.parameters import LENGTH_FACTOR, LONELY_BASES, MAJOR_FACTOR, MIN_MARKER_SHARE, SAME_SPAN
+from metashard.amplicon.parameters import (
+    LENGTH_FACTOR,
+    LONELY_BASES,
+    MAJOR_FACTOR,
+    MIN_MARKER_SHARE,
+    MIN_STRAND_SHARE,
+    ONE_SIDED_SHARE,
+    SAME_SPAN,
+)
 from metashard.amplicon.read_errors import SHORT_READS, Platform
 from metashard.amplicon.sequences import disputing_unsure, unmarked
 from metashard.amplicon.variants import Variant
@@ -75,10 +83,9 @@ class Gathering:
         texts = map(disputing_unsure, denoised.variants) if self._platform is SHORT_READS else denoised.variants
         variants = [Variant(bases, count, label, denoised.rates) for bases, count in zip(texts, reads)]
         if label != NO_PRIMER:
-            for variant, holds in zip(
-                variants, are_concatemers(denoised.variants, self._inserts.pairs[label // FORMS])
-            ):
-                variant.fate = "concatemer" * bool(holds)
+            are_joined = are_concatemers(denoised.variants, self._inserts.pairs[label // FORMS])
+            for variant, is_joined, is_one_sided in zip(variants, are_joined, _are_one_sided(pool, denoised)):
+                variant.fate, variant.is_one_sided = "concatemer" if is_joined else "", is_one_sided
                 if label % FORMS == FROM_SECOND:
                     variant.turn()
         nearest = denoised.nearest[pool.of_source]
@@ -131,6 +138,14 @@ class Gathering:
                     self.of_insert[number] = len(self.variants)
                     self.variants.append(variant)
         self.keep(self.variants)
+
+
+def _are_one_sided(pool: Pool, denoised: Denoised) -> list[bool]:
+    """By variant: whether a strand that is common in the pool is nearly missing from its reads."""
+    by_strand = np.zeros((len(denoised.variants) + 1, 2))  # the last row is for the reads without a variant
+    np.add.at(by_strand, (denoised.nearest, pool.strands), pool.counts)
+    has_both = by_strand.sum(axis=0).min() >= MIN_STRAND_SHARE * by_strand.sum()
+    return (has_both & (by_strand.min(axis=1) < ONE_SIDED_SHARE * by_strand.sum(axis=1))).tolist()[:-1]
 
 
 def _is_part(part: Variant, other: Variant, overlap: int, edits: int) -> bool:

@@ -44,6 +44,7 @@ RUN_BASES, LONG_RUN_BASES = 3, 5  # of one base: an indel in each has its own ra
 CLEAR_READS = 3  # a variant exceeds the errors by so many standard deviations, and so many reads. Choice
 CHANCE_LINKAGE = 4  # two errors share a read up to so many times as often as by chance. Choice
 MIN_STRAND_SHARE = 0.2  # of the reads on each strand; an edit must then be frequent on both. Choice
+ONE_SIDED_SHARE = 0.02  # of a variant's reads; with fewer on one of those strands it is no organism. Choice
 
 # Variants
 MIN_READS = 3  # of a variant, or of an unstated marker. Choice

@@ -38,6 +38,7 @@ class Variant:
     label: int  # that of its inserts
     rates: F64  # of errors in its reads, by class
     is_lonely: bool = False  # an insert that has too few of its like, so nothing has removed its errors
+    is_one_sided: bool = False  # its reads are of one strand, and the sample's of both
     name: str = ""
     marker: str = ""
     matches: list[Match] = field(default_factory=list)
