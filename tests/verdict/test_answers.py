@@ -181,6 +181,11 @@ def test_two_shares_on_either_side_of_the_threshold_agree():
     assert (batch.items["item"].verdict, batch.items["item"].lines[1].outcome) == ("agrees", "trace")
 
 
+def test_replicates_may_differ_in_a_minor_ingredient():
+    _, batch = replicates({PIG: 97, CATTLE: 3}, {PIG: 100}, label="pork, salt, whey")
+    assert batch.items["item"].verdict == "agrees"
+
+
 def test_an_item_keeps_the_blank_check_of_its_wells():
     blank = made("water", [finding(HORSE, share=1.0, reads=500)], blank=True)
     _, batch = replicates(*[{CATTLE: 97, HORSE: 3}] * 2, label="beef", others=[blank])

@@ -175,10 +175,10 @@ class _Writer:
         )
 
     def amounts(self, check: Check) -> list[str]:
-        """Those that are off, or else the largest."""
+        """Those that are off, or else the first two that the label gives a share, or else the first."""
         amounts = [(line, line.amount) for line in self._lines if line.amount]
         off = [pair for pair in amounts if pair[1].result != PASSED]
-        shown = off or sorted(amounts, key=lambda pair: -pair[1].found)[:3]
+        shown = off or [pair for pair in amounts if pair[0].declared_share][:2] or amounts[:1]
         sentences = []
         for line, amount in shown[:8]:
             unit = MASS if amount.is_by_mass else unit_of(line, self._profile).replace(MASS, check.facts["of"])

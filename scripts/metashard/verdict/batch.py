@@ -216,7 +216,7 @@ class _Judge:
         self, item: str, valid: list[SampleVerdict], evidence: dict[str, Evidence], count: int
     ) -> SampleVerdict:
         wells = [evidence[verdict.sample] for verdict in valid]
-        disputes = disputed([well.profile for well in wells], self._taxa, self._criteria)
+        disputes = disputed([well.profile for well in wells], valid[0].lines, self._taxa, self._criteria)
         lines = merge_lines([verdict.lines for verdict in valid], disputes, self._taxa)
         checks = [check for verdict in valid for check in verdict.checks]
         if valid[0].role == "sample":

@@ -10,9 +10,11 @@ from metashard.verdict.records import PASSED, RESULTS, Criteria, Line
 from metashard.verdict.taxa import Taxa
 
 
-def disputed(profiles: list[Profile], taxa: Taxa, criteria: Criteria) -> dict[int, str]:
+def disputed(profiles: list[Profile], lines: list[Line], taxa: Taxa, criteria: Criteria) -> dict[int, str]:
     """The findings whose shares lie over `share_tolerance` times apart. A missing one may be at the detection limit."""
     rows = [{row.taxid: row for row in profile.findings if is_counted(row)} for profile in profiles]
+    minor = {taxid for line in lines if line.declared == "present" and not line.is_main for taxid in line.taxa}
+    minor -= {taxid for line in lines if line.is_main for taxid in line.taxa}
     names = {}
     for taxid, row in sorted((pair for own in rows for pair in own.items()), key=lambda pair: pair[0]):
         shares = []
@@ -22,7 +24,9 @@ def disputed(profiles: list[Profile], taxa: Taxa, criteria: Criteria) -> dict[in
             missing = min(profile.detection_limit or 1.0, criteria.reporting_threshold)
             shares.append(sum(one.genome_share or 0 for one in same) or missing)
         is_apart = max(shares) >= criteria.reporting_threshold and max(shares) > criteria.share_tolerance * min(shares)
-        if is_apart and not taxa.is_tolerated(row):
+        if is_apart and not (
+            taxa.is_tolerated(row) or taxa.may_be(row, list(minor))
+        ):  # how much milk shows decides nothing
             names[taxid] = row.name
     return names
 
