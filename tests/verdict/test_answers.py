@@ -78,6 +78,13 @@ def test_a_species_that_the_database_lacks_is_not_the_declared_one():
     assert judged(stranger, "beef", library="amplicon").verdict == "differs"
 
 
+@pytest.mark.parametrize(("near", "verdict"), [(DUCK, "open"), (MAMMALS, "differs")])
+def test_a_species_of_the_word_that_the_database_lacks_would_show_beside_its_kin(near, verdict):
+    """The Muscovy duck is duck too."""
+    stranger = [finding(near, "relative", reads=3000, dna=0.98)]
+    assert judged(stranger, "duck", library="amplicon").verdict == verdict
+
+
 @pytest.mark.parametrize(("library", "verdict"), [("shotgun", "agrees"), ("amplicon", "open")])
 def test_a_borderline_marker_confirms_nothing(library, verdict):
     borderline = [finding(HORSE, "ambiguous", 1.0, members=[HORSE], could_be_relative=True)]

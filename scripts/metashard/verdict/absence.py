@@ -18,20 +18,34 @@ def settle_absence(line: Line, profile: Profile, shares: Shares, taxa: Taxa, cri
     unmatched = unmatched_share(profile) if is_shotgun and any(map(taxa.is_wide, line.taxa)) else 0
     line.dna_share_high = bounds.dna and min(bounds.dna + unmatched, 1.0)
     dna = line.dna_share_high and line.dna_share_high / testable_share(profile)
+    lacking = _lacking(line, profile, taxa)
     if unmatched / testable_share(profile) > needed:
         line.found_share_high = None
         line.conclude("inconclusive", "wide_group")
     elif bounds.hiding and (dna is None or dna > needed):
         line.found_share_high = None
         line.conclude("inconclusive", "hidden", [bounds.hiding[0].name])
-    elif line.lacking:
-        line.conclude("inconclusive", "also_means", line.lacking)
+    elif lacking:
+        line.conclude("inconclusive", "also_means", lacking)
     elif bounds.unseen:
         line.conclude("inconclusive", "unseen", [taxa.taxonomy[species].name for species in bounds.unseen])
     elif max(limit or 0, bound or 0, dna or 0) > needed:
         line.conclude("inconclusive", "above_limit")
     else:
         line.conclude("not_found" if line.declared == "present" else "absent", "below_limit")
+
+
+def _lacking(line: Line, profile: Profile, taxa: Taxa) -> list[str]:
+    """The word's species that the database lacks, and that may be in the sample: unnamed, beside their kin."""
+    if line.lacking and (profile.library != "amplicon" or line.declared != "present"):
+        return line.lacking
+    ancestor = taxa.taxonomy.common_ancestor(line.taxa)
+    family = taxa.taxonomy.at_rank(ancestor, "family") or ancestor
+    names = dict.fromkeys(name for entry in line.entries for name in entry.taxa if not taxa.find(name))
+    unnamed = [row.taxid for row in profile.findings if names and (row.status == "relative" or row.could_be_relative)]
+    return [
+        name for name in names if any(taxa.is_within(one, [taxa.find(name.split()[0]) or family]) for one in unnamed)
+    ]
 
 
 def withhold_negatives(lines: list[Line]) -> None:
