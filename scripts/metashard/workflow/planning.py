@@ -155,7 +155,8 @@ def _plan_run(
     report = ReportTask(samples, profiles, opinions, build, settings, reporting, config["kraken_reads"], inputs)
     report.place(work / "runs", "", stamp_of, source_key())
     names = [*report.files, *(f"samples/{name}/{layout.DEPTH_FILES}" for name in profiles)]
-    claim = ClaimTask(report.id, config, samples, names, database_id, required_id)
+    # In a module, a claim that changed after the build would run again.
+    claim = ClaimTask(report.id, config, samples, names, None if is_module else database_id, required_id)
     claim.place(work / "claims", "", stamp_of)
     return RunPlan(results, sizes, parts, merge_tree(parts, config["fan_in"]), plans, batches, claim, report)
 
