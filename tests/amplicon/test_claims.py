@@ -155,4 +155,5 @@ def test_a_farm_animal_keeps_its_name_among_wild_cousins(rng, tmp_path):
         assert cousin in row.members and "Sus barbatus" in row.reason
     both = profile(database, amplicons(rng, {shared: 500, own: 500}))
     assert called(both) == {PIG: "present"} and both.findings[0].dna_share_low < 0.5 < both.dna_bound([cousin])
+    assert "fit Sus barbatus as well" in both.findings[0].reason
     assert called(profile(database, amplicons(rng, {goose: 100}))) == {"Anser anser or Anser cygnoides": "ambiguous"}

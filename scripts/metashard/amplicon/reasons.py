@@ -23,6 +23,10 @@ def for_member(group: Group, row: Finding, copies: list[Variant], database: Open
             sentences.append("The row is named after the farm animal among them.")
     elif group.species != [group.taxid]:
         sentences.append(f"The nearest reference is of {names}.")
+    shared = [variant for variant in group.variants if not set(variant.species) <= set(group.species)]
+    if shared:
+        cousins = {taxid for variant in shared for taxid in variant.species}.difference(group.species)
+        sentences.append(f"{_reads_in(shared)} fit {_names(cousins, database.taxonomy)} as well.")
     nearest = min(group.variants, key=lambda variant: (variant.is_lonely, variant.matches[0].sure_differences))
     if nearest.matches[0].sure_differences:
         sentences += ["No variant equals a reference.", _distances(nearest, group, database)]
