@@ -59,7 +59,9 @@ def like(sequences, species, count=1):
 
 def found(folder, reads, **options):
     result = metashard.Database(folder / "database").classify(metashard.Reads.from_sequences(reads, **options))
-    return {row["name"] for row in result.abundance.to_pylist() if row["status"] == "present"}
+    # A marker that is one base from its genus's only reference could be a close relative's.
+    statuses = ("present", "ambiguous") if options.get("library") == "amplicon" else ("present",)
+    return {row["name"] for row in result.abundance.to_pylist() if row["status"] in statuses}
 
 
 @pytest.mark.parametrize(

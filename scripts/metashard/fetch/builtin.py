@@ -29,7 +29,10 @@ def cached(name: str, address: str) -> Path | None:
 def provide(name: str, address: str, say: Say) -> Path:
     """A folder as `metashard fetch` leaves it. Only a first use, or the first use of a mirror, downloads."""
     copy = cached(name, address)
-    if copy and (address == NCBI or _is_from(copy, address)):
+    if copy and _is_from(copy, address):
+        return copy
+    if copy and address == NCBI:
+        say(f"{name} is taken from {copy}, which came from a mirror. For NCBI's own, run `metashard fetch {name}`.")
         return copy
     try:
         return refresh(name, address, say)

@@ -33,22 +33,23 @@ def is_from(genome: Genome, name: str) -> bool:
     return genome.origin.endswith(f", in {name}")
 
 
-def folders_of_sets(config: Mapping[str, Any]) -> dict[str, Path]:
-    """In the cache, by name. Those that a build needs are downloaded."""
+def folders_of_sets(config: Mapping[str, Any], may_download: bool = False) -> dict[str, Path]:
+    """In the cache, by name."""
     if not sets_in(config):
         return {}
     from metashard.fetch import builtin
     from metashard.fetch.server import address_of
 
     address, say = address_of(config["mirror"]), partial(print, file=sys.stderr)
-    find = builtin.cached if is_frozen(config) else partial(builtin.provide, say=say)
+    find = partial(builtin.provide, say=say) if may_download else builtin.cached
     folders = {name: find(name, address) for name in sets_in(config)}
     return {name: folder for name, folder in folders.items() if folder}
 
 
 def with_taxonomy(config: Mapping[str, Any]) -> dict[str, Any]:
-    """Unless the user has named a taxonomy, it is the one that was downloaded with a built-in set."""
-    dumps = [folder / "taxdump.tar.gz" for folder in folders_of_sets(config).values()]
+    """Downloads the built-in sets that a build needs. Their taxonomy serves unless the user has named one."""
+    folders = folders_of_sets(config, may_download=not is_frozen(config))
+    dumps = [folder / "taxdump.tar.gz" for folder in folders.values()]
     newest = max(dumps, key=lambda dump: dump.stat().st_mtime, default=None)
     return {**config, "taxonomy": config["taxonomy"] or (str(newest) if newest else None)}
 
