@@ -155,7 +155,7 @@ class Manifest:
     def from_json(cls, fields: dict[str, Any]) -> "Manifest":
         stored = fields["genomes"]
         nested = {"source": _rows(Source, stored["source"]), "annotation": map(tuple, stored["annotation"])}
-        typed = {
+        typed: dict[str, Any] = {
             "genomes": _rows(Genome, stored | nested),
             "taxa": list(map(tuple, fields["taxa"])),
             "taxonomy_source": Source(**fields["taxonomy_source"]),
