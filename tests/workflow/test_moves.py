@@ -1,13 +1,16 @@
 """Folders that were renamed, copied or moved. No stored path decides where anything is written."""
 
 import json
+import os
 import shutil
+import tarfile
 
 import pytest
 from metashard.jobs.claim import claim
 from metashard.jobs.report import ReportTask, report
+from metashard.results import manifest
 from metashard.workflow.planning import make_plan
-from pipeline import last_error, metashard, result_bytes, run_jobs, times_of
+from pipeline import ROOT, last_error, metashard, result_bytes, run_jobs, times_of
 
 
 @pytest.mark.slow
@@ -82,3 +85,13 @@ def test_a_project_that_has_moved_is_repeated_where_it_is(project, tmp_path):
     assert run_jobs(manifest=moved / "results/manifest.json", results=tmp_path / "again") == first
     assert (moved / "database/database.json").exists()
     assert not project.folder.exists()
+
+
+def test_a_manifest_of_version_1_is_read_in_the_present_form(tmp_path):
+    with tarfile.open(ROOT / "tests/data/release-1.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    path = tmp_path / "results/manifest.json"
+    os.utime(path, (0, 86400))
+    stored, record = json.loads(path.read_text()), manifest.read(path)
+    assert record["config"]["references"] == [stored["config"]["references"]]
+    assert record["finished"] == "1970-01-02T00:00:00+00:00"

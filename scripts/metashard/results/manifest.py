@@ -12,12 +12,12 @@ from metashard.entries import Sample
 from metashard.errors import MetashardError, warn
 from metashard.files import file_digest, from_json, to_json
 from metashard.index.manifest import MANIFEST as DATABASE_MANIFEST
+from metashard.migrations.manifest import FORMAT_VERSION, migrated
 from metashard.paths import absolute
 from metashard.results.layout import MANIFEST, SUPERSEDED
 from metashard.settings import PATH_KEYS
 from metashard.version import __version__
 
-FORMAT_VERSION = 1
 _PATHS = (*PATH_KEYS, "references", "primers")
 _NOT_REPEATED = ("results", "manifest", "update", "from")
 
@@ -28,7 +28,7 @@ def versions() -> dict[str, str]:
 
 
 def draft(run_key: str, config: Mapping[str, Any], database_id: str, samples: list[Sample]) -> dict[str, Any]:
-    """What is known before the results. A finished manifest adds `failed`, `inputs` and `outputs`."""
+    """What is known before the results. A finished manifest adds `finished`, `failed`, `inputs` and `outputs`."""
     about = {"format_version": FORMAT_VERSION, "versions": versions(), "run": run_key, "database_id": database_id}
     return about | {"config": config, "samples": json.loads(to_json(samples)), "digest": "xxh3-128"}
 
@@ -47,7 +47,7 @@ def read(path: Path) -> dict[str, Any]:
         if record["format_version"] > FORMAT_VERSION:
             raise MetashardError(f"{path}: written by a newer metashard; upgrade to read it")
         if record.keys() >= {"versions", "database_id", "config", "inputs", "outputs", "samples", "failed"}:
-            return record
+            return migrated(record, path)
     except (ValueError, KeyError, TypeError):
         pass
     raise MetashardError(f"{path}: not the manifest of a metashard run, or damaged")
@@ -119,9 +119,8 @@ def check_inputs(record: Mapping[str, Any], config: Mapping[str, Any]) -> None:
     for key in ("samples", "declared", "calibration", "lab_logo"):
         if config[key] != record["config"].get(key):
             raise MetashardError(f"{config['manifest']}: a repeated run reads its own {key}; leave that setting out")
-    tables = record["config"]["references"]  # a single path, before it could be several
     for name, digest in record["inputs"].items():
-        if name not in (tables if isinstance(tables, list) else [tables]):  # the database's id vouches for the genomes
+        if name not in record["config"]["references"]:  # the database's id vouches for the genomes
             check_input(Path(name), digest)
 
 
