@@ -13,7 +13,7 @@ rule split:
         selection=WORK / "samples/{sample}/selection",  # the species that the screen chose
     log:
         WORK / "logs/{sample}/split.log",
-    threads: lambda wildcards: min(sample_of(wildcards).threads, 3)
+    threads: lambda wildcards: min(sample_of(wildcards).threads, 6)
     resources:
         **needs.requested(lambda wildcards: needs.split(RUN, sample_of(wildcards))),
     shell:

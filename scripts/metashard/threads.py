@@ -8,6 +8,8 @@ from typing import TypeVar
 T = TypeVar("T")
 R = TypeVar("R")
 
+MANY_THREADS = 4  # from here on one thread's stage would hold up the others, and so is split, at some cost in CPU time
+
 
 def ordered_map(function: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
     if threads == 1:

@@ -8,13 +8,15 @@ import re
 import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from metashard.errors import MetashardError
+from metashard.threads import MANY_THREADS, read_ahead
 
 MAX_LINE_LENGTH = 1 << 20
+_CHUNK_BYTES = 1 << 21
 _LINE_BYTES = 512  # on average, in a file whose lines are limited
 ZSTD_START = re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18")  # xopen misses pzstd's skippable frame
 
@@ -48,6 +50,33 @@ def unpacked(path: Path) -> Iterator[BinaryIO]:
             if getattr(error, "errno", None):  # the system's complaint, not the decompressor's
                 raise
             raise MetashardError(f"{path}: cut off or damaged ({error}); download or copy it again") from None
+
+
+class ChunkStream(io.RawIOBase):
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks = chunks
+        self._rest = memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self._rest = self._rest or memoryview(next(self._chunks, b""))
+        count = min(len(buffer), len(self._rest))
+        buffer[:count] = self._rest[:count]
+        self._rest = self._rest[count:]
+        return count
+
+
+@contextmanager
+def unpacked_ahead(path: Path, threads: int) -> Iterator[BinaryIO]:
+    """With many threads, one of them only unpacks."""
+    with unpacked(path) as stream:
+        if threads < MANY_THREADS:
+            yield stream
+            return
+        with closing(read_ahead(iter(lambda: stream.read(_CHUNK_BYTES), b""), threads)) as chunks:
+            yield io.BufferedReader(ChunkStream(chunks))
 
 
 def _lacks_bgzf_end(path: Path) -> bool:

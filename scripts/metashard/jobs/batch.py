@@ -1,6 +1,8 @@
 """All stages in one job, for samples that gain nothing from a scatter."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -9,7 +11,7 @@ from metashard.files import write_text
 from metashard.jobs.classify import ProfileTask, QueryTask, library_cuts, merge, profile, query, split
 from metashard.jobs.common import open_database, sparing_the_others, write_blocks
 from metashard.tasks import TASK, Task, deleting_damaged
-from metashard.threads import ordered_map
+from metashard.threads import MANY_THREADS, ordered_map
 
 GZIPPED_PAIR = 150  # bytes, roughly
 
@@ -64,8 +66,11 @@ def _split_and_query(tasks: list[QueryTask], database: Path, threads: int) -> No
     chosen = everything(opened)
     shards = range(len(opened.manifest.shards))
     ask = ShardQuery(opened, shards, first.method, first.kept_candidates, threads, pieces=size / GZIPPED_PAIR)
-    with Faults() as faults:
-        for task, cuts in zip(tasks, library_cuts(tasks, lambda: [ask], opened.sketch.kmer_length)):
+    all_cuts = library_cuts(tasks, lambda: [ask], opened.sketch.kmer_length)
+    with Faults() as faults, ThreadPoolExecutor(1) as pool:
+        if threads >= MANY_THREADS:  # the next stage's libraries load while the reads stream
+            pool.map(import_module, ["metashard.model.stored", "metashard.model.align"])
+        for task, cuts in zip(tasks, all_cuts):
             with sparing_the_others(task.folder, task.id, faults):
                 blocks = split_sample(task.sample, task.folder / "names", threads, cuts)
                 write_blocks(task.folder / "0.hits", ordered_map(ask, blocks, threads))

@@ -98,7 +98,7 @@ def split(tasks: list[QueryTask], database: Path, pieces: list[Path], threads: i
         for task, path, cuts in zip(tasks, pieces, all_cuts):
             with sparing_the_others(task.folder, task.id, faults):
                 blocks = split_sample(task.sample, task.folder / "names", threads, cuts)
-                write_blocks(path, (with_features(block, opened.sketch) for block in blocks))
+                write_blocks(path, ordered_map(partial(with_features, sketch=opened.sketch), blocks, threads))
                 totals, file = ReadTotals(**stored(task.folder / "names").notes["totals"]), stored(path)
                 readable[task.folder] = ScreenedReads(task.sample, totals, len(file), file.read)
         for folder, chosen in zip(readable, screen(opened, list(readable.values()), tasks[0].screening, threads)):

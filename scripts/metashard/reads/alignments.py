@@ -16,6 +16,7 @@ from typing import IO, Any, BinaryIO
 from metashard.entries import Lane
 from metashard.errors import MetashardError
 from metashard.reads.cram_reference import stage_reference
+from metashard.unpacking import ChunkStream
 
 _CHUNK_BYTES = 1 << 20
 # pysam's samtools writes to files only and takes over the process's own streams, so each command gets a process.
@@ -58,7 +59,7 @@ def fastq_of(lane: Lane, scratch: Path) -> Iterator[list[BinaryIO]]:
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
         conversion = _Conversion(lane, Path(folder).absolute())
         with closing(conversion.pairs()) as pairs, closing(conversion.singles()) as singles:
-            yield [io.BufferedReader(_ChunkStream(pairs)), io.BufferedReader(_ChunkStream(singles))]
+            yield [io.BufferedReader(ChunkStream(pairs)), io.BufferedReader(ChunkStream(singles))]
 
 
 def _is_cram(path: Path) -> bool:
@@ -100,7 +101,7 @@ class _Conversion:
     def singles(self) -> Generator[bytes, None, None]:
         """Not by samtools fastq, as these need no names: archives may replace them all by *."""
         with closing(self._run(["view", "-e", _SINGLES, "-o", "/dev/stdout", *self._input])) as chunks:
-            sam = io.BufferedReader(_ChunkStream(chunks), _CHUNK_BYTES)
+            sam = io.BufferedReader(ChunkStream(chunks), _CHUNK_BYTES)
             while lines := sam.readlines(_CHUNK_BYTES):
                 yield b"".join(map(_fastq_record, lines))
         with self._orphans.open("rb") as orphans:
@@ -173,19 +174,3 @@ def _checked_header(path: Path) -> list[dict[str, Any]]:
 
 def _chunks(stream: IO[bytes]) -> Iterator[bytes]:
     return iter(lambda: stream.read(_CHUNK_BYTES), b"")
-
-
-class _ChunkStream(io.RawIOBase):
-    def __init__(self, chunks: Iterator[bytes]) -> None:
-        self._chunks = chunks
-        self._rest = memoryview(b"")
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        self._rest = self._rest or memoryview(next(self._chunks, b""))
-        count = min(len(buffer), len(self._rest))
-        buffer[:count] = self._rest[:count]
-        self._rest = self._rest[count:]
-        return count

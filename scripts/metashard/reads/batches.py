@@ -19,7 +19,7 @@ from metashard.reads.kernels import prepare
 from metashard.reads.records import HEAD_BYTES, SURE_QUALITY, RecordBatch, RecordReader, has_placeholder_qualities
 from metashard.store import Block
 from metashard.threads import read_ahead
-from metashard.unpacking import first_bytes, unpacked
+from metashard.unpacking import first_bytes, unpacked, unpacked_ahead
 
 _count_mates = kernel(prepare.count_mates)
 _prepare_pairs = kernel(prepare.prepare_pairs)
@@ -49,7 +49,7 @@ def lane_batches(
     elif lane.second:
         yield from _two_files(lane.first, lane.second, platform, threads, is_shotgun)
     else:
-        with unpacked(lane.first) as stream:
+        with unpacked_ahead(lane.first, threads) as stream:
             yield from stream_batches(stream, lane.first, platform, threads, None, is_shotgun)
 
 
@@ -92,7 +92,7 @@ def _two_files(first: Path, second: Path, platform: str, threads: int, is_shotgu
     placeholders = all(has_placeholder_qualities(first_bytes(path, HEAD_BYTES)) for path in (first, second))
 
     def records(path: Path) -> Iterator[RecordBatch]:
-        with unpacked(path) as stream:
+        with unpacked_ahead(path, threads) as stream:
             yield from RecordReader(stream, path, min_quality(platform), True, placeholders)
 
     with closing(read_ahead(records(first), threads)) as lefts, closing(read_ahead(records(second), threads)) as rights:

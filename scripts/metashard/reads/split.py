@@ -1,8 +1,8 @@
 """Reads a sample once: its pieces go on to the query, and its names and lengths to a file of their own."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from metashard.reads.batches import ReadBatch, lane_batches, min_quality
 from metashard.reads.ends import NO_CUTS, Cuts, without_ends
 from metashard.reads.records import PHRED_SCORES
 from metashard.store import Block, provenance_of, write_store
+from metashard.threads import MANY_THREADS, read_ahead
 
 ERROR_RATE_WITHOUT_QUALITIES = {"illumina": 0.002, "nanopore": 0.05, "pacbio": 0.05, "contigs": 0.0}
 LONG_READ_PIECES = 1.1  # a read, on average
@@ -77,7 +78,7 @@ def sample_files(sample: Sample) -> list[Path]:
     return [path for lane in sample.lanes for path in (lane.first, lane.second, lane.cram_reference) if path]
 
 
-def sample_batches(sample: Sample, scratch: Path, threads: int) -> Iterator[ReadBatch]:
+def sample_batches(sample: Sample, scratch: Path, threads: int) -> Generator[ReadBatch, None, None]:
     for lane in sample.lanes:
         yield from lane_batches(lane, sample.platform, scratch, threads, sample.library == "shotgun")
 
@@ -90,8 +91,9 @@ def split_sample(sample: Sample, names: Path, threads: int, cuts: Cuts = NO_CUTS
         digests = {str(path): pool.submit(file_digest, path) for path in sample_files(sample)}
         stack.callback(pool.shutdown, cancel_futures=True)
         names_file = stack.enter_context(write_store(names, "read names", provenance_of(names)))
-        for whole in sample_batches(sample, names.parent, threads):
-            batch = without_ends(whole, cuts)
+        whole = stack.enter_context(closing(sample_batches(sample, names.parent, threads)))
+        cut = (without_ends(batch, cuts) for batch in whole)
+        for batch in stack.enter_context(closing(read_ahead(cut, threads if threads >= MANY_THREADS else 1))):
             names_file.add(batch.reads)
             counter.add(batch)
             yield batch.pieces

@@ -13,7 +13,7 @@ from metashard.settings import Settings
 from metashard.workflow.plan import Batch, BuildPlan, RunPlan, SamplePlan
 
 CHUNK_BASES = 4_000_000_000  # querying so many outweighs loading a shard of the default size
-MAX_CHUNKS, MAX_THREADS = 500, 8
+MAX_CHUNKS, MAX_THREADS = 500, 16
 MAX_SHARD_BASES = 0.8 * 2**POSITION_BITS  # with a margin for a wrong guess
 SMALL_SAMPLE_BASES = 100_000_000  # its work takes about as long as its jobs would take to start
 MIN_BATCH_SAMPLES, BATCH_SAMPLES = 4, 16  # fewer are scattered, if the database has several parts
