@@ -17,6 +17,7 @@ MAX_CHUNKS, MAX_THREADS = 500, 16
 MAX_SHARD_BASES = 0.8 * 2**POSITION_BITS  # with a margin for a wrong guess
 SMALL_SAMPLE_BASES = 100_000_000  # its work takes about as long as its jobs would take to start
 MIN_BATCH_SAMPLES, BATCH_SAMPLES = 4, 16  # fewer are scattered, if the database has several parts
+AMPLICON_BATCH_BASES = 300_000_000  # their work takes about three times as long as their job takes to start
 _BASE_MB = 500  # the interpreter, Snakemake's own process on a cluster node, and the compiler on first use
 # Bytes for each base of a genome, and of a read
 _MARKS_BYTES, PACKED_BYTES = 0.25, 0.5
@@ -52,6 +53,11 @@ def read_bases(path: Path) -> int:
 
 def chunks_for(bases: int) -> int:
     return min(max(math.ceil(bases / CHUNK_BASES), 1), MAX_CHUNKS)
+
+
+def batches_for(samples: int, amplicon_bases: int) -> int:
+    """A batch of amplicons works on one thread, so a deep plate needs more batches to keep the cores busy."""
+    return min(max(math.ceil(samples / BATCH_SAMPLES), amplicon_bases // AMPLICON_BATCH_BASES), samples)
 
 
 def threads_for(bases: int) -> int:
