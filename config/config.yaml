@@ -74,4 +74,4 @@ shards: null # by default as few as fit in memory_mb
 chunks: null # for each sample; by default from its files' size
 fan_in: 8 # tables that one merge job takes
 memory_mb: 8000 # budget of one job
-threads: null # of one job; by default up to 8, from the sample's size
+threads: null # of one job; by default up to 16, from the sample's size
