@@ -1,7 +1,6 @@
 """From a configuration to a plan. Whatever can be checked without reading the reads is checked here."""
 
 import json
-import math
 import re
 from collections.abc import Mapping
 from dataclasses import replace
@@ -168,7 +167,8 @@ def _groups(plans: list[SamplePlan], parts: int, must_scatter: bool) -> list[lis
     small = [one for one in whole if one.bases < resources.SMALL_SAMPLE_BASES and not must_scatter]
     groups = [[one] for one in whole if one.bases >= resources.SMALL_SAMPLE_BASES and parts == 1 and not must_scatter]
     for alike in (small if parts == 1 or len(small) >= resources.MIN_BATCH_SAMPLES else [], amplicons):
-        count = math.ceil(len(alike) / resources.BATCH_SAMPLES)
+        is_sized = alike is amplicons and not must_scatter  # a module's files may not exist yet
+        count = resources.batches_for(len(alike), sum(one.bases for one in alike) if is_sized else 0)
         groups += [alike[len(alike) * at // count : len(alike) * (at + 1) // count] for at in range(count)]
     return groups
 
