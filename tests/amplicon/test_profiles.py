@@ -208,6 +208,14 @@ def test_a_variant_at_the_border_keeps_a_species_from_being_cleared(mitogenomes,
     assert (row_of(result, "root").reads, result.variants[1]["fate"]) == (300, "no_match")
 
 
+def test_a_gene_copy_of_a_stranger_does_not_confirm_the_species_that_it_comes_near(rng, tmp_path):
+    known = random_dna(rng, 600)
+    database = markers(tmp_path, {"Genus one": [known]}, "Bacteria")
+    near, far = substituted(known, 50, 150, 250, 350), substituted(known, 50, 150, 250, 450, 550)
+    assert called(profile(database, amplicons(rng, {near: 200}))) == {"Genus one": "present"}
+    assert called(profile(database, amplicons(rng, {near: 200, far: 180}))) == {"Genus one": "ambiguous"}
+
+
 def test_a_gene_copy_at_the_border_counts_for_its_species_with_a_doubt(rng, tmp_path):
     known = random_dna(rng, 250)
     database = markers(tmp_path, {"Genus one": [known]}, "Bacteria")

@@ -1,12 +1,13 @@
 """Variants that are no organism of their own, because another variant explains them."""
 
 import re
+from dataclasses import replace
 from itertools import compress
 
 import numpy as np
 
 from metashard.amplicon.comparing import edits_of
-from metashard.amplicon.parameters import BY_PRODUCT_SHARE, RUN_BASES
+from metashard.amplicon.parameters import BY_PRODUCT_SHARE, PARENT_FACTOR, RUN_BASES
 from metashard.amplicon.sequences import packed, unmarked
 from metashard.amplicon.variants import Variant
 
@@ -30,6 +31,18 @@ def find_origins(variants: list[Variant]) -> None:
         variant.origin = origin and (origin.origin or origin)
 
 
+def doubt_copies_of_strangers(variants: list[Variant]) -> None:
+    """A variant that is nearer to a frequent stranger than to its reference may be another copy of that one's gene."""
+    strangers = [one for one in variants if one.call and not one.call.is_member]
+    for variant in variants:
+        call = variant.call
+        if call and call.is_sure and variant.matches[0].sure_differences > 1:
+            frequent = [one for one in strangers if PARENT_FACTOR * one.reads > variant.reads]
+            near = [one for one in frequent if not set(one.species).isdisjoint(call.members)]
+            if _first_within(variant, near, variant.matches[0].sure_differences - 1):
+                variant.call = replace(call, is_sure=False)
+
+
 def _without_runs(variant: Variant) -> bytes:
     """Ion Torrent and Nanopore miscount a run of one base in many reads, so its length alone claims nothing."""
     return _RUN.sub(rb"\1" * (RUN_BASES - 1), unmarked(variant.bases))
@@ -45,5 +58,9 @@ def _of_its_species(variant: Variant, by_species: dict[int, Variant], least_read
 def _as_near_as_a_reference(variant: Variant, frequent: list[Variant]) -> Variant | None:
     """Of that, it may be a nuclear copy. An old one shares too few seeds with its species to be matched to it."""
     limit = variant.matches[0].differences + 1 if variant.matches else len(variant.bases) // 4
-    sizes, _ = edits_of(variant.bases, packed(one.bases for one in frequent), np.arange(len(frequent)), limit)
-    return next(compress(frequent, sizes >= 0), None)
+    return _first_within(variant, frequent, limit)
+
+
+def _first_within(variant: Variant, others: list[Variant], edits: int) -> Variant | None:
+    sizes, _ = edits_of(variant.bases, packed(one.bases for one in others), np.arange(len(others)), edits)
+    return next(compress(others, sizes >= 0), None)

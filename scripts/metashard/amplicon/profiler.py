@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from metashard.amplicon.by_products import find_origins
+from metashard.amplicon.by_products import doubt_copies_of_strangers, find_origins
 from metashard.amplicon.chimeras import mark_chimeras
 from metashard.amplicon.evidence import fill_in
 from metashard.amplicon.fates import FATES, about_losses, about_primers, count_fates
@@ -103,7 +103,9 @@ class Profiler:
         gathering.merge(mark_chimeras(gathering.variants, platform is LONG_READS))
         for reaction in reactions:
             reaction.variants = [variant for variant in gathering.variants if variant.marker == reaction.name]
-            find_origins([variant for variant in reaction.variants if not variant.fate])
+            undecided = [variant for variant in reaction.variants if not variant.fate]
+            doubt_copies_of_strangers(undecided)
+            find_origins(undecided)
         for variant in (variant for variant in gathering.variants if variant.label == NO_PRIMER):
             if _is_reverse(variant, strands.get(variant, 0), inserts.turned_reads / inserts.primerless_reads):
                 variant.turn()
