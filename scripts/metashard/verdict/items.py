@@ -1,6 +1,7 @@
 """A label's text as items: what stands between two commas, with its place, its percentage and its markers."""
 
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 
 from metashard.verdict.ingredients import ANIMALS, OTHER
 from metashard.verdict.words import PERCENT, UNKNOWN, Word
@@ -14,9 +15,10 @@ class Item:
     place: tuple[int, ...]  # as in `Declared`
     parent: "Item | None" = None  # whose bracket it stands in
     follows_salt: bool = False
-    is_title: bool = False  # as "Filling:" or "Made with"
+    is_title: bool = False  # as "Filling:", or the cheese in "cheese with goat's milk"
     words: list[Word] = field(default_factory=list)
     percent: float | None = None
+    inner_percent: float = 0.0  # the sum of those in its brackets
 
     def has(self, *kinds: str) -> bool:
         return any(word.kind in kinds for word in self.words)
@@ -28,8 +30,11 @@ class Item:
 
     @property
     def share(self) -> float | None:
-        """A percentage in brackets is one of the part."""
-        return self.percent and self.percent * ((self.parent and self.parent.share) or 1.0)
+        """Percentages in brackets are of the whole product if they fit in the part's, and else of the part."""
+        whole = self.parent and self.parent.share
+        if not (self.percent and self.parent and whole) or self.parent.inner_percent <= whole + 0.001:
+            return self.percent
+        return self.percent * whole
 
     @property
     def is_slight(self) -> bool:
@@ -49,6 +54,7 @@ def split_items(words: list[Word], row: int, row_scope: str) -> list[Item]:
     for at, word in enumerate(words):
         before, after = words[max(at - 1, 0)], words[min(at + 1, len(words) - 1)]
         joins_animals = before.kind in ANIMALS and after.kind in ANIMALS  # "pork and beef gelatine"
+        joins_milks = before.kind == after.kind == "dairy"  # "lait et crème de chèvre"
         is_choice = (before.is_scientific and after.is_scientific) or "or" in [one.kind for one in words[at : at + 7]]
         if word.kind == "," and joins_animals and is_choice and item.parent:  # a pack lists all that it may hold
             item.words.append(replace(word, kind="or", scope=scopes[-1]))
@@ -61,30 +67,40 @@ def split_items(words: list[Word], row: int, row_scope: str) -> list[Item]:
             item, scopes = item.parent, scopes[:-1]
         elif word.kind == "." and not item.parent:
             item, scopes = Item((row, item.place[1] + 1, 0)), [row_scope]
-        elif word.kind in (",", ":", "with") or (word.kind == "and" and not joins_animals):
-            item.is_title = word.kind in (":", "with") and not (item.percent or any(one.taxa for one in item.words))
+        elif word.kind in (",", ":", "with") or (word.kind == "and" and not (joins_animals or joins_milks)):
+            item.is_title = word.kind in (":", "with") and not item.percent
             follows_salt = word.kind != ":" and (item.follows_salt or item.has("salt"))
             item = Item((*item.place[:-1], item.place[-1] + 1), item.parent, follows_salt)
             if scopes[-1] == "no" and not is_series and word.kind != "and":
                 scopes[-1] = row_scope
         elif word.kind == PERCENT:
             is_fat_content = after.kind == "fat" and not any(one.taxa for one in words[at + 1 : at + 3])
-            item.percent = item.percent if is_fat_content else min(float(word.text) / 100, 1.0)
+            if item.percent is None and not is_fat_content:
+                item.percent = min(float(word.text) / 100, 1.0)
         elif word.kind not in ("(", ")", "."):
+            if before.kind == ")" and item.words and word.kind != "or":  # a comma is missing
+                item = Item((*item.place[:-1], item.place[-1] + 1), item.parent, item.follows_salt)
             if word.kind in ("no", "traces") or (word.kind == "contains" and not scopes[-1]):
-                scopes[-1], is_series = word.kind, word.kind != "no" or _opens_series(words[at + 1 : at + 40])
+                scopes[-1] = word.kind
+                is_series = word.kind != "no" or _opens_series(words[at + 1 : at + 40], items)
             item.words.append(replace(word, scope="no" if _is_before_free(words[at + 1 : at + 4]) else scopes[-1]))
             if len(item.words) == 1:
                 items.append(item)
+    for item in items:
+        if item.parent:
+            item.parent.inner_percent += item.percent or 0
     return items
 
 
-def _opens_series(words: list[Word]) -> bool:
-    """As "Free from: pork, horse" and "No pork, horse or goat", but not "No nitrite, beef" or "No pork, beef, salt"."""
-    kinds = [word.kind for word in words]
-    sentence = kinds[: kinds.index(".")] if "." in kinds else kinds
-    is_ingredients = any(kind in (PERCENT, "salt", OTHER) for kind in sentence)
-    return not words or kinds[0] == ":" or (not is_ingredients and (bool(words[0].taxa) or "or" in sentence))
+def _opens_series(words: list[Word], earlier: list[Item]) -> bool:
+    """A "no" with a colon does, or with two of three signs: "Beef. No pork, horse" and "No pork, horse or goat"."""
+    kinds = list(takewhile(lambda kind: kind != ".", (word.kind for word in words)))
+    if kinds[:1] in ([], [":"]):
+        return True
+    follows_animal = any(item.has(*ANIMALS) and not item.is_aside for item in earlier)
+    ends_with_or = "," in kinds and bool({"or", "and"}.intersection(kinds[kinds.index(",") :]))
+    is_ingredients = any(kind in (PERCENT, "salt", OTHER) for kind in kinds)
+    return not is_ingredients and follows_animal + (kinds[0] in ANIMALS) + ends_with_or >= 2
 
 
 def _is_before_free(following: list[Word]) -> bool:

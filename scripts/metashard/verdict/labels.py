@@ -89,13 +89,14 @@ def _searched(rows: list[Declared], taxa: Taxa, known: Mapping[str, tuple[str, s
     mentions = search(every, taxa)
     lead = unknown_lead(every, mentions)
     stated = math.fsum(item.percent or 0 for item in every if not item.parent)
-    left = max(1 - stated, LABEL_ROUNDING) if stated <= 1 + ROUNDING else 1.0
+    adds_up = stated <= 1 + ROUNDING  # if not, a list is repeated or has lost a bracket, and only its order counts
+    left = max(1 - stated, LABEL_ROUNDING)
     counts = Counter(mention.item for mention in mentions)
 
     def entry(item: Item, span: tuple[int, int]) -> Declared:
         row = rows[item.place[0]]
-        most = item.share or (item.parent and item.parent.share) or left
-        share = item.share if counts[item] < 2 else None
+        most = (item.share or (item.parent and item.parent.share) or left) if adds_up else 1.0
+        share = item.share if adds_up and counts[item] < 2 else None
         return Declared(
             row.taxon[slice(*span)], share, row.calibrator, row.name, span=span, place=item.place, most=most
         )

@@ -9,6 +9,7 @@ from collections import defaultdict
 
 from metashard.sheets.declared import Declared
 from metashard.verdict.ingredients import FLESH, PLANTS
+from metashard.verdict.items import SLIGHT_SHARE
 from metashard.verdict.records import DIFFERS, OPEN, PASSED, Amount, Criteria, Line
 from metashard.verdict.shares import MASS
 
@@ -79,4 +80,5 @@ def _least_times(entry: Declared, other: Declared) -> float:
     while len(place) > 3 and place[-1] == 0:
         place = place[:-1]
     is_before = place < other.place and place[:-1] == other.place[: len(place) - 1]
-    return max(by_share, 1.0) if is_before and not (entry.share and other.share) else by_share
+    is_slight = other.most <= SLIGHT_SHARE
+    return max(by_share, 1.0) if (is_before or is_slight) and not (entry.share and other.share) else by_share

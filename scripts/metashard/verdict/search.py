@@ -39,7 +39,11 @@ def search(items: list[Item], taxa: Taxa) -> list[Mention]:
     idle = {mention for mention in mentions if mention.scope == "contains" and mention.taxa in stated}
     for one in (mention for mention in mentions if mention.is_listed):
         # "Contains fish" is an allergen notice, and a bare "fish" beside a species is one too.
-        is_notice = one.scope == "contains" or (one.kind == "fish" and not one.item.percent)
+        is_notice = (
+            one.scope == "contains"
+            or (one.item.is_title and one.kind != "meat")
+            or (one.kind == "fish" and not one.item.percent)
+        )
         if one.rank < NAMED and (one.taxa in denied or (is_notice and one.rank == GENERAL and one.kind in named)):
             idle.add(one)
         for outer in (*by_item[one.item], *by_item.get(one.item.parent or one.item, [])):
@@ -59,7 +63,12 @@ def search(items: list[Item], taxa: Taxa) -> list[Mention]:
 def unknown_lead(items: list[Item], mentions: list[Mention]) -> Item | None:
     """The item in the main ingredient's place, if it may be an animal that the vocabulary lacks."""
     listed = [mention for mention in mentions if mention.is_listed]
-    outer = [item for item in items if not (item.parent or item.is_aside or (item.is_title and listed))]
+    naming = {mention.item for mention in listed}
+    outer = [
+        item
+        for item in items
+        if not (item.parent or item.is_aside or (item.is_title and listed and item not in naming))
+    ]
     if not (listed and outer):
         return next((item for item in outer if item.has(UNKNOWN, "cut")), None)
     lead = max(outer, key=lambda item: item.percent or 0) if outer[0].percent else outer[0]
@@ -85,8 +94,8 @@ def _mentions(item: Item, has_dairy: bool) -> list[Mention]:
         if not word.taxa or is_owned or (word.kind == "vegan" and len(words) > 1):
             continue
         forms = [other for other in near if other.kind in FORMS]
-        kind = _kind(word, {form.kind for form in forms}, item.is_slight, has_dairy)
-        is_fat = item.has("fat") and not item.has("cut")
+        kind = _kind(word, {form.kind for form in forms}, item, has_dairy)
+        is_fat = kind in FLESH and item.has("fat") and not item.has("cut")
         is_optional = item.is_slight or is_fat or (kind, rank) == ("dairy", GENERAL)
         scope = "no" if word.kind == "vegan" or item.percent == 0 else word.scope
         scope = "" if item.percent and scope == "traces" else scope
@@ -98,9 +107,11 @@ def _mentions(item: Item, has_dairy: bool) -> list[Mention]:
     return list(mentions.values())
 
 
-def _kind(word: Word, forms: set[str], is_slight: bool, has_dairy: bool) -> str:
+def _kind(word: Word, forms: set[str], item: Item, has_dairy: bool) -> str:
     kind = _ALONE.get(word.kind, word.kind)
-    if "extract" in forms or (kind == "dairy" and is_slight):
+    outer = item.parent.words if item.parent and not forms else []
+    is_of_extract = any(one.kind == "extract" and one.taxa for one in outer)  # "gelatine (beef)"
+    if "extract" in forms or is_of_extract or (kind == "dairy" and item.is_slight):
         return "extract"
     if word.kind == "livestock" and ("dairy" in forms or (has_dairy and not forms)):  # "cow, sheep and goat milk"
         return "dairy"
