@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from metashard.amplicon.kernels import scanning
+from metashard.amplicon.kernels.scanning import Contigs
 from metashard.amplicon.parameters import (
     BASES_PER_HARMLESS_MISMATCH,
     FLANK_BASES,
@@ -15,7 +16,7 @@ from metashard.amplicon.parameters import (
 )
 from metashard.amplicon.primers import PrimerPair, mismatch_limit
 from metashard.amplicon.references import Chunk, References
-from metashard.amplicon.sequences import ANY, encoded, packed, reverse_complement
+from metashard.amplicon.sequences import encoded, reverse_complement
 from metashard.bits.compiled import kernel
 from metashard.bits.layout import I64
 
@@ -125,19 +126,25 @@ def _sites(chunk: Chunk, pair: PrimerPair) -> I64:
     """In order: contig, the insert's boundary, whether it closes one, side, mismatches, and whether it binds weakly."""
     texts = pair.first + pair.second
     patterns = [strand for text in texts for strand in (encoded(text), reverse_complement(encoded(text)))]
-    ends = [int("".join(f"{code:x}" for code in pattern[-16:].rjust(16, bytes([ANY]))), 16) for pattern in patterns]
-    arguments = packed(patterns), len(patterns), np.array(ends, np.uint64).view(np.int64)
-    limits, room = np.repeat(list(map(mismatch_limit, texts)), 2), _FIRST_ROOM
-    while (
-        count := _find_sites(chunk.contigs, *arguments, limits, room, found := np.empty((room + 1, 4), np.int64))
-    ) > room:
-        room = count
-    contigs, starts, numbers, wrong = found[:count].T
+    found = [_places(chunk.contigs, pattern, mismatch_limit(texts[at // 2])) for at, pattern in enumerate(patterns)]
+    numbers = np.repeat(np.arange(len(patterns)), list(map(len, found)))
+    contigs, starts, wrong = np.concatenate(found).T
     lengths, is_closing = np.array(list(map(len, patterns)))[numbers], numbers % 2
     mismatches = np.bitwise_count(wrong).astype(np.int64)
     at_end = np.where(is_closing, wrong & 3, wrong >> lengths - 2)  # a closing pattern starts with the primer's 3' end
     is_weak = (mismatches * BASES_PER_HARMLESS_MISMATCH > lengths) | (at_end != 0)
     boundaries, sites = np.where(is_closing, starts, starts + lengths), numbers // 2 >= len(pair.first)
     rows = np.column_stack([contigs, boundaries, is_closing, sites, mismatches, is_weak])
-    rows = rows[np.lexsort((mismatches, is_weak, is_closing, boundaries, contigs))]
+    rows = rows[np.lexsort((numbers, mismatches, is_weak, is_closing, boundaries, contigs))]
     return rows[np.diff(rows[:, :3], axis=0, prepend=-1).any(axis=1)]  # the best primer at each place
+
+
+def _places(contigs: Contigs, pattern: bytes, limit: int) -> I64:
+    words, room = len(contigs.planes), _FIRST_ROOM
+    bases, marks = np.frombuffer(bytearray(pattern), np.uint8), np.empty(words, np.int64)
+    while True:
+        sites = np.empty((room + 1, 3), np.int64)
+        count = _find_sites(contigs, words, bases, len(bases), limit, marks, room, sites)
+        if count <= room:
+            return sites[:count].copy()
+        room = count

@@ -3,19 +3,23 @@
 from typing import NamedTuple
 
 import numpy as np
+from numba import int64
 from numpy.typing import NDArray
 
 from metashard.amplicon.kernels.edits import align, sequence_of, trace
 from metashard.amplicon.kernels.errors import CLASSES, count_unsure, straying
 from metashard.amplicon.parameters import MIN_COVERED_PERCENT, MIN_SEEDS, RIVAL_SLOTS, SEED_BASES, SEED_MARGIN
-from metashard.amplicon.sequences import ANY, Sequences
+from metashard.amplicon.sequences import ANY, A, C, G, Sequences, T
 from metashard.bits.layout import F64, I32, I64, U8
-from metashard.bits.machine import inlined, jit, offset, popcount
+from metashard.bits.machine import funnel, inlined, jit, offset, popcount, scratch, trailing_zeros
 
 U16 = NDArray[np.uint16]
 DIRECTORY_BITS = 20
 SEED_SHIFT = 39
 MAX_SEED_COUNT = 0xFFFF
+FILTER_BASES = 18  # of a primer, that are compared at every position
+_BLOCK_WORDS = 64
+_BLOCK_ROOM = _BLOCK_WORDS + 1
 QUERY, CONTIG, DIAGONAL, SCORE, LOCUS_COLUMNS = range(5)  # a locus is a query's place in a contig
 DIFFERENCES, UNSURE_DIFFERENCES, COVERED, FIT_COLUMNS = range(4)
 
@@ -174,27 +178,65 @@ def align_loci(contigs: Contigs, queries: Sequences, size: int, loci: I64, fits:
 
 
 @jit
-def find_sites(contigs: Contigs, patterns: Sequences, size: int, ends: I64, limits: I64, room: int, sites: I64) -> int:
-    """Returns the number of places where a pattern fits without gaps; `sites` (room + 1, 4) holds the first `room`.
+def _mark_starts(planes: I64, words: int, pattern: U8, length: int, limit: int, marks: I64) -> int:
+    """A bit for each position at which the pattern has at most `limit` mismatches.
 
-    A site is contig, start, pattern, and a bit for each mismatch. `ends` has each pattern's last 16 codes, 4 bits each.
+    All 64 positions of a word are counted at once, in four bit planes that overflow just past the limit.
     """
+    lows, highs = scratch(int64, _BLOCK_ROOM), scratch(int64, _BLOCK_ROOM)
+    ones, twos = scratch(int64, _BLOCK_WORDS), scratch(int64, _BLOCK_WORDS)
+    fours, eights, over = scratch(int64, _BLOCK_WORDS), scratch(int64, _BLOCK_WORDS), scratch(int64, _BLOCK_WORDS)
+    start = 15 - limit
+    for first in range(0, words, _BLOCK_WORDS):
+        for word in range(_BLOCK_ROOM):
+            source = offset(planes, 2 * min(first + word, words - 1))
+            lows[word], highs[word] = source[0], source[1]
+        for word in range(_BLOCK_WORDS):
+            ones[word], twos[word] = _all_if(start, 1), _all_if(start, 2)
+            fours[word], eights[word], over[word] = _all_if(start, 4), _all_if(start, 8), 0
+        for at in range(length):
+            code = pattern[at]
+            is_a, is_c, is_g, is_t = _all_if(code, A), _all_if(code, C), _all_if(code, G), _all_if(code, T)
+            for word in range(_BLOCK_WORDS):  # the compiler turns this loop into vector instructions
+                low, high = funnel(lows[word], lows[word + 1], at), funnel(highs[word], highs[word + 1], at)
+                carry = ~((is_a & ~low | is_c & low) & ~high | (is_g & low | is_t & ~low) & high)
+                ones[word], carry = ones[word] ^ carry, ones[word] & carry
+                twos[word], carry = twos[word] ^ carry, twos[word] & carry
+                fours[word], carry = fours[word] ^ carry, fours[word] & carry
+                eights[word], carry = eights[word] ^ carry, eights[word] & carry
+                over[word] |= carry
+        for word in range(min(_BLOCK_WORDS, words - first)):
+            marks[first + word] = ~over[word]
+    return 0
+
+
+@inlined
+def _all_if(value: int, bit: int) -> int:
+    return -1 if value & bit else 0
+
+
+@jit
+def find_sites(
+    contigs: Contigs, words: int, pattern: U8, length: int, limit: int, marks: I64, room: int, sites: I64
+) -> int:
+    """Returns the number of places where the pattern fits without gaps; `sites` (room + 1, 3) holds the first `room`.
+
+    A site is contig, start, and a bit for each mismatch. `marks` has room for the `words` of the planes.
+    """
+    _mark_starts(contigs.planes, words, pattern, min(length, FILTER_BASES), limit, marks)
     found = 0
     for contig in range(contigs.size):
-        window = 0
-        for at in range(contigs.lengths[contig]):
-            window = window << 4 | 1 << _base(contigs, contigs.starts[contig] + at)
-            for pattern in range(size):
-                if 16 - popcount(window & ends[pattern]) > limits[pattern]:
-                    continue
-                first = patterns.starts[pattern]
-                length = patterns.starts[pattern + 1] - first
-                start, mismatches = at + 1 - length, 0
+        origin = contigs.starts[contig]
+        for word in range(origin >> 6, origin + contigs.lengths[contig] + 63 >> 6):
+            starts = marks[word]
+            while starts:
+                start, mismatches = 64 * word + trailing_zeros(starts) - origin, 0
+                starts &= starts - 1
                 for base in range(length):
-                    mismatches |= (patterns.bases[first + base] & _code(contigs, contig, start + base) == 0) << base
-                if start >= 0 and popcount(mismatches) <= limits[pattern]:
-                    site = offset(sites, 4 * min(found, room))
-                    site[0], site[1], site[2], site[3] = contig, start, pattern, mismatches
+                    mismatches |= (pattern[base] & _code(contigs, contig, start + base) == 0) << base
+                if 0 <= start <= contigs.lengths[contig] - length and popcount(mismatches) <= limit:
+                    site = offset(sites, 3 * min(found, room))
+                    site[0], site[1], site[2] = contig, start, mismatches
                     found += 1
     return found
 
