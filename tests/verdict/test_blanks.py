@@ -39,7 +39,7 @@ def test_a_finding_is_flagged_where_a_blank_could_explain_it(results):
     assert {taxid for taxid, row in rows.items() if row["blank_flag"]} == {TAXIDS["duck"]}
     duck = rows[TAXIDS["duck"]]
     assert (duck["status"], duck["reads"], duck["blank_reads"]) == ("present", 40, 6)  # nothing is subtracted
-    assert [rows[TAXIDS[name]]["blank_reads"] for name in ("horse", "donkey", "Ovis", "pig")] == [100, 0, 2, 0]
+    assert [rows[TAXIDS[name]]["blank_reads"] for name in ("horse", "donkey", "sheep", "pig")] == [100, 0, 2, 0]
 
 
 def test_a_stranger_in_a_blank_flags_the_relative(results):

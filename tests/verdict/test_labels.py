@@ -55,6 +55,7 @@ def claims(*rows, own=()):
         ("Sea bass. Farmed in Turkey|filet de bar sauvage", "Dicentrarchus"),
         ("rice flour|Reismehl", "Oryza plant"),
         ("chicken, coconut milk, vegetable stock|Huhn, Kokosmilch, Milchsäure, Tamarinde, Pigmente", "Gallus"),
+        ("fromage blanc 0 %, chèvre|eau, lait à 3 % MG, fromage de chèvre", "Bos dairy, Capra dairy"),
         ("lamb (pork)", "Ovis, Sus"),
     ],
 )
@@ -71,7 +72,10 @@ def test_a_word_means_its_taxon(texts, expected):
             "No pork, beef, salt|Pork-free. Beef|schweinefleischfrei, Rindfleisch|No pork. Ingredients: beef",
             "no Sus, Bos",
         ),
-        ("beef (no pork)|beef (80%) (pork-free)|beef. Does not contain pork|beef, pork: none", "Bos, no Sus"),
+        (
+            "beef (no pork)|beef (80%) (pork-free)|beef. Does not contain pork|beef, pork: none|beef, 0 % pork",
+            "Bos, no Sus",
+        ),
         ("beef, free from: pork, horse|beef. No pork, horse|beef, no pork or horse", "Bos, no Sus, no Equus"),
         ("No colours or flavours, beef|sans conservateur ni colorant, bœuf", "Bos"),
         ("Sans gluten, viande de bœuf", "no Triticum plant, Bos"),

@@ -23,6 +23,11 @@ class Item:
     def has(self, *kinds: str) -> bool:
         return any(word.kind in kinds for word in self.words)
 
+    def following(self, has_title: bool = False) -> "Item":
+        """The next one in its list. A title starts a new part of the product, with a salt of its own."""
+        follows_salt = not has_title and (self.follows_salt or self.has("salt"))
+        return Item((*self.place[:-1], self.place[-1] + 1), self.parent, follows_salt)
+
     @property
     def is_aside(self) -> bool:
         """It lists no ingredient."""
@@ -52,11 +57,7 @@ def split_items(words: list[Word], row: int, row_scope: str) -> list[Item]:
     items: list[Item] = []
     item, scopes, is_series = Item((row, 0, 0)), [row_scope], True  # a scope for each open bracket
     for at, word in enumerate(words):
-        before, after = words[max(at - 1, 0)], words[min(at + 1, len(words) - 1)]
-        joins_animals = before.kind in ANIMALS and after.kind in ANIMALS  # "pork and beef gelatine"
-        joins_milks = before.kind == after.kind == "dairy"  # "lait et crème de chèvre"
-        is_choice = (before.is_scientific and after.is_scientific) or "or" in [one.kind for one in words[at : at + 7]]
-        if word.kind == "," and joins_animals and is_choice and item.parent:  # a pack lists all that it may hold
+        if word.kind == "," and item.parent and _is_between_choices(words, at):
             item.words.append(replace(word, kind="or", scope=scopes[-1]))
         elif word.kind == "(" and len(scopes) < _DEEPEST:
             parent = items[-1] if items and not item.words and items[-1].parent is item.parent else item
@@ -67,19 +68,17 @@ def split_items(words: list[Word], row: int, row_scope: str) -> list[Item]:
             item, scopes = item.parent, scopes[:-1]
         elif word.kind == "." and not item.parent:
             item, scopes = Item((row, item.place[1] + 1, 0)), [row_scope]
-        elif word.kind in (",", ":", "with") or (word.kind == "and" and not (joins_animals or joins_milks)):
+        elif word.kind in (",", ":", "with") or (word.kind == "and" and not _is_between_kin(words, at)):
             item.is_title = word.kind in (":", "with") and not item.percent
-            follows_salt = word.kind != ":" and (item.follows_salt or item.has("salt"))
-            item = Item((*item.place[:-1], item.place[-1] + 1), item.parent, follows_salt)
+            item = item.following(has_title=word.kind == ":")
             if scopes[-1] == "no" and not is_series and word.kind != "and":
                 scopes[-1] = row_scope
         elif word.kind == PERCENT:
-            is_fat_content = after.kind == "fat" and not any(one.taxa for one in words[at + 1 : at + 3])
-            if item.percent is None and not is_fat_content:
+            if item.percent is None and not _is_fat_content(words, at):
                 item.percent = min(float(word.text) / 100, 1.0)
         elif word.kind not in ("(", ")", "."):
-            if before.kind == ")" and item.words and word.kind != "or":  # a comma is missing
-                item = Item((*item.place[:-1], item.place[-1] + 1), item.parent, item.follows_salt)
+            if words[at - 1].kind == ")" and item.words and word.kind != "or":  # a comma is missing
+                item = item.following()
             if word.kind in ("no", "traces") or (word.kind == "contains" and not scopes[-1]):
                 scopes[-1] = word.kind
                 is_series = word.kind != "no" or _opens_series(words[at + 1 : at + 40], items)
@@ -90,6 +89,26 @@ def split_items(words: list[Word], row: int, row_scope: str) -> list[Item]:
         if item.parent:
             item.parent.inner_percent += item.percent or 0
     return items
+
+
+def _is_between_kin(words: list[Word], at: int) -> bool:
+    """As in "pork and beef gelatine" and "lait et crème de chèvre"."""
+    sides = [word.kind for word in (*words[at - 1 : at], *words[at + 1 : at + 2])]
+    return len(sides) == 2 and (set(sides) <= set(ANIMALS) or set(sides) == {"dairy"})
+
+
+def _is_between_choices(words: list[Word], at: int) -> bool:
+    """As in "(cod, haddock or hake)". A pack also lists all the scientific names that it may hold."""
+    has_or = any(word.kind == "or" for word in words[at : at + 7])
+    return _is_between_kin(words, at) and (has_or or (words[at - 1].is_scientific and words[at + 1].is_scientific))
+
+
+def _is_fat_content(words: list[Word], at: int) -> bool:
+    """As in "beef 5 % fat" and "yoghurt 0 %", but not "10 % gras de porc" or "0 % pork"."""
+    if float(words[at].text) == 0:
+        return not any(word.kind in ANIMALS for word in words[max(at - 1, 0) : at + 2])
+    following = words[at + 1 : at + 3]
+    return bool(following) and following[0].kind == "fat" and not any(word.taxa for word in following)
 
 
 def _opens_series(words: list[Word], earlier: list[Item]) -> bool:

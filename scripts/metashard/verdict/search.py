@@ -38,13 +38,7 @@ def search(items: list[Item], taxa: Taxa) -> list[Mention]:
     stated = {mention.taxa for mention in mentions if not mention.scope}
     idle = {mention for mention in mentions if mention.scope == "contains" and mention.taxa in stated}
     for one in (mention for mention in mentions if mention.is_listed):
-        # "Contains fish" is an allergen notice, and a bare "fish" beside a species is one too.
-        is_notice = (
-            one.scope == "contains"
-            or (one.item.is_title and one.kind != "meat")
-            or (one.kind == "fish" and not one.item.percent)
-        )
-        if one.rank < NAMED and (one.taxa in denied or (is_notice and one.rank == GENERAL and one.kind in named)):
+        if one.rank < NAMED and (one.taxa in denied or (one.kind in named and _is_notice(one))):
             idle.add(one)
         for outer in (*by_item[one.item], *by_item.get(one.item.parent or one.item, [])):
             if outer is one or not outer.is_listed or (outer.kind != one.kind and {outer.kind, one.kind} != set(FLESH)):
@@ -78,6 +72,13 @@ def unknown_lead(items: list[Item], mentions: list[Mention]) -> Item | None:
         return None
     precedes_flesh = any(mention.kind in FLESH and mention.item in outer[1:2] for mention in listed)
     return lead if lead.has("cut") or precedes_flesh or all(mention.is_optional for mention in listed) else None
+
+
+def _is_notice(mention: Mention) -> bool:
+    """As "Contains milk", a bare "fish", and the cheese that "Cheese with goat's milk" begins with."""
+    is_description = mention.kind == "dairy" and mention.item.is_title and mention.item.place[2:] == (0,)
+    is_bare_fish = mention.kind == "fish" and not mention.item.percent
+    return mention.rank == GENERAL and (mention.scope == "contains" or is_description or is_bare_fish)
 
 
 def _mentions(item: Item, has_dairy: bool) -> list[Mention]:
