@@ -114,7 +114,7 @@ class Features(NamedTuple):
     words: I64  # (BATCH + 1,) each piece's first word of the planes
     places: I64  # position in the mate << 2 | mate << 1 | strand
     firsts: I64  # the key, and after the look-up the first entry
-    counts: I64  # entries
+    counts: I64  # the entries to search (lookup.py), and after the look-up how many hold the key
 
 
 class Candidates(NamedTuple):

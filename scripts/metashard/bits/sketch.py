@@ -36,9 +36,20 @@ _GROUP_HASHES = _GROUP * MAX_WINDOW_KMERS
 
 @inlined
 def key_at(planes: I64, stride: int, position: int, k: int) -> int:
-    """key << 1 | strand of a k-mer. A second hash, because the smallest hashes are not uniform."""
+    return key_of_kmer(kmer_at(planes, stride, position, k), k)
+
+
+@inlined
+def kmer_at(planes: I64, stride: int, position: int, k: int) -> int:
+    """low plane << 32 | high plane"""
     used = (1 << k) - 1
-    forward = (bits_at(planes, stride, 0, position) & used) << 32 | (bits_at(planes, stride, 1, position) & used)
+    return (bits_at(planes, stride, 0, position) & used) << 32 | (bits_at(planes, stride, 1, position) & used)
+
+
+@inlined
+def key_of_kmer(forward: int, k: int) -> int:
+    """key << 1 | strand. A second hash, because the smallest hashes are not uniform."""
+    used = (1 << k) - 1
     mirrored = reverse_bits(forward)
     reverse = (shift_right(mirrored, 32 - k) & used) << 32 | (~shift_right(mirrored, 64 - k) & used)
     return shift_right(mix(min(forward, reverse)), 64 - KEY_BITS) << 1 | (reverse < forward)

@@ -65,9 +65,11 @@ def _split_and_query(tasks: list[QueryTask], database: Path, threads: int) -> No
     opened = open_database(database, first.build)
     chosen = everything(opened)
     shards = range(len(opened.manifest.shards))
-    ask = ShardQuery(opened, shards, first.method, first.kept_candidates, threads, pieces=size / GZIPPED_PAIR)
-    all_cuts = library_cuts(tasks, lambda: [ask], opened.sketch.kmer_length)
+    options = first.method, first.kept_candidates, threads
     with Faults() as faults, ThreadPoolExecutor(1) as pool:
+        loading = pool.submit(ShardQuery, opened, shards, *options, pieces=size / GZIPPED_PAIR)
+        all_cuts = library_cuts(tasks, lambda: [loading.result()], opened.sketch.kmer_length)
+        ask = loading.result()
         if threads >= MANY_THREADS:  # the next stage's libraries load while the reads stream
             pool.map(import_module, ["metashard.model.stored", "metashard.model.align"])
         for task, cuts in zip(tasks, all_cuts):

@@ -82,7 +82,7 @@ class RecordReader:
         self._ignores_qualities = ignores_qualities
         self._stream, self._path, self._min_quality, self._is_mate = stream, path, min_quality, is_mate
         self._text = np.zeros(_TEXT_BYTES + SLACK, np.uint8)
-        self._start = self._end = self._records = 0
+        self._start = self._end = self._records = self._room_records = 0
         self._ended = False
 
     def __iter__(self) -> Iterator[RecordBatch]:
@@ -105,14 +105,11 @@ class RecordReader:
             yield batch
 
     def _take(self, limits: ParseLimits) -> RecordBatch:
-        # Room for the worst case; memory is only taken where it is written.
-        records = Records(
-            np.empty(limits.records, np.int32),
-            np.zeros(limits.records + 1, np.int64),
-            np.empty(3 * (limits.words + limits.length // 32 + 4), np.int64),
-            np.zeros(limits.records + 1, np.int32),
-            np.empty(limits.records * MAX_NAME + SLACK, np.uint8),
-        )
+        if limits.records > self._room_records:  # for the worst case; memory is only taken where it is written
+            self._planes = np.empty(3 * (limits.words + limits.length // 32 + 4), np.int64)
+            self._names, self._room_records = np.empty(limits.records * MAX_NAME + SLACK, np.uint8), limits.records
+        starts = np.zeros(limits.records + 1, np.int64), np.zeros(limits.records + 1, np.int32)
+        records = Records(np.empty(limits.records, np.int32), starts[0], self._planes, starts[1], self._names)
         qualities = np.zeros(PHRED_SCORES, np.int64)
         state = np.zeros(2, np.int64)
         while True:
@@ -121,7 +118,11 @@ class RecordReader:
             self._start, count = state.tolist()
             if outcome == layout.BATCH_FULL or (self._ended and self._start == self._end):
                 self._records += count
-                return RecordBatch(self._records - count, count, records, qualities)
+                planes = records.planes[: 3 * records.word_starts[count] + 3].copy()  # with a spare word
+                names = records.names[: records.name_starts[count] + SLACK].copy()
+                return RecordBatch(
+                    self._records - count, count, records._replace(planes=planes, names=names), qualities
+                )
             if (
                 outcome != layout.NEEDS_TEXT
                 or self._ended

@@ -8,7 +8,7 @@ drops prefetches that come faster than its memory answers.
 from metashard.bits.layout import I64, REMAINDER_BITS, Features, Index, Pieces
 from metashard.bits.machine import inlined, jit, mix, popcount, prefetch, shift_right, trailing_zeros
 from metashard.bits.planes import words_for
-from metashard.bits.sketch import key_at
+from metashard.bits.sketch import key_of_kmer, kmer_at
 from metashard.bits.vectors import equal_lanes, lesser_lanes, load
 from metashard.index.kernels.sorting import REMAINDER_SHIFT, bucket_of, filter_bit
 
@@ -66,7 +66,9 @@ def _matches(index: Index, key: int, search_range: int) -> tuple[int, int]:
 
 
 @jit
-def filter_features(pieces: Pieces, marks: I64, first: int, size: int, k: int, index: Index, found: Features) -> None:
+def filter_features(
+    pieces: Pieces, marks: I64, first: int, size: int, k: int, index: Index, mask: Index, found: Features
+) -> None:
     """Keeps the batch's features that the shard may hold. `found.words[0]` must hold the first piece's word."""
     total = 0
     word = found.words[0]
@@ -83,7 +85,9 @@ def filter_features(pieces: Pieces, marks: I64, first: int, size: int, k: int, i
                 word += 1
         found.words[piece + 1], found.starts[piece + 1] = word, total
     for feature in range(total):
-        keyed = key_at(pieces.planes, 3, found.firsts[feature], k)
+        found.firsts[feature] = kmer_at(pieces.planes, 3, found.firsts[feature], k)
+    for feature in range(total):  # a loop of its own, which the compiler vectorises
+        keyed = key_of_kmer(found.firsts[feature], k)
         found.places[feature] |= keyed & 1
         found.firsts[feature] = keyed >> 1
     for feature in range(total):
@@ -103,12 +107,13 @@ def filter_features(pieces: Pieces, marks: I64, first: int, size: int, k: int, i
     for feature in range(kept):
         prefetch(index.entries, found.counts[feature] & 0xFFFFFFFF)
     for feature in range(min(AHEAD, kept)):
-        _prefetch_entries(index, found.counts[feature])
+        _prefetch_feature(found, feature, index, mask)
 
 
 @inlined
-def _prefetch_entries(index: Index, search_range: int) -> None:
-    at, end = search_range & 0xFFFFFFFF, shift_right(search_range, 32)
+def _prefetch_feature(found: Features, feature: int, index: Index, mask: Index) -> None:
+    at, end = found.counts[feature] & 0xFFFFFFFF, shift_right(found.counts[feature], 32)
+    prefetch(mask.directory, bucket_of(mask, found.firsts[feature]))
     prefetch(index.entries, at)
     prefetch(index.entries, at + 7)
     prefetch(index.entries, min(at + 15, end + 7))
@@ -119,9 +124,7 @@ def find_entries(found: Features, piece: int, size: int, index: Index, mask: Ind
     """For each of the batch's `size` pieces in turn. Returns the piece's hits."""
     hits, last = 0, found.starts[size] - 1
     for feature in range(found.starts[piece], found.starts[piece + 1]):
-        coming = min(feature + AHEAD, last)
-        _prefetch_entries(index, found.counts[coming])
-        prefetch(mask.directory, bucket_of(mask, found.firsts[coming]))
+        _prefetch_feature(found, min(feature + AHEAD, last), index, mask)
         key = found.firsts[feature]
         entry, count = _matches(index, key, found.counts[feature])
         if _may_hold(mask, key) and _is_masked(mask, key):

@@ -51,7 +51,7 @@ def query(
     k, own_starts = sketch.kmer_length, scratch(int64, 2)
     for first in range(0, pieces.size, BATCH):
         size = min(BATCH, pieces.size - first)
-        filter_features(pieces, marks, first, size, k, index, found)
+        filter_features(pieces, marks, first, size, k, index, mask, found)
         rows = offset(table.rows, 2 * written)
         total = 0
         for piece in range(size):

@@ -38,7 +38,7 @@ def query(
     stride = sketch.window_length - sketch.kmer_length + 1
     for first in range(0, pieces.size, BATCH):
         size = min(BATCH, pieces.size - first)
-        filter_features(pieces, marks, first, size, sketch.kmer_length, index, found)
+        filter_features(pieces, marks, first, size, sketch.kmer_length, index, mask, found)
         for piece in range(size):
             find_entries(found, piece, size, index, mask)
             hits = 0

@@ -1,5 +1,7 @@
 """Finds where a short read leaves its fragment: mate overlap, adapters, and runs of one base."""
 
+from typing import Any
+
 from numba import int64
 
 from metashard.bits.layout import I64, MAX_MATE
@@ -15,6 +17,7 @@ from metashard.bits.machine import (
     trailing_zeros,
 )
 from metashard.bits.planes import bits_at, copy_bases, find_probe, put_word, reverse_complement, words_for
+from metashard.bits.vectors import filled, load, store
 
 MIN_OVERLAP = 32
 PROBE_MISMATCHES = 6
@@ -25,6 +28,7 @@ STRAY_PENALTY, RUN_MARGIN = 2, 4
 BASE_A, BASE_T, BASE_G = 0, 2, 3
 MIN_ADAPTER_END = 8  # bases of an adapter that are cut when they end the read
 ADAPTER_LENGTH = 13
+_STARTS = 64 - ADAPTER_LENGTH  # that one word can test
 _PADDED_WORDS = 3 * (MAX_MATE // 64 + 3)
 
 
@@ -143,23 +147,31 @@ def _run_length(read: I64, length: int, end: int, step: int, base: int) -> int:
 
 @inlined
 def before_adapter(read: I64, length: int) -> int:
-    for start in range(0, length - MIN_ADAPTER_END + 1, 64 - ADAPTER_LENGTH):
-        word = bits_at(read, 3, 0, start), bits_at(read, 3, 1, start), ~low_bits(length - start)
+    words, last = scratch(int64, 12), length - MIN_ADAPTER_END  # 3 x 4 lanes, each for _STARTS starts of an adapter
+    for first in range(0, last + 1, 4 * _STARTS):
+        for lane in range(4):
+            start = min(first + lane * _STARTS, last)
+            words[lane], words[4 + lane] = bits_at(read, 3, 0, start), bits_at(read, 3, 1, start)
+            words[8 + lane] = ~low_bits(length - start)
+        word = load(words, 0, 4), load(words, 4, 4), load(words, 8, 4)
         # Not a loop: the compiler would keep it, and test the adapters' bits at run time.
         found = _starts(word, TRUSEQ) | _starts(word, NEXTERA) | _starts(word, MGI_FIRST) | _starts(word, MGI_SECOND)
-        found &= low_bits(min(length - MIN_ADAPTER_END + 1 - start, 64 - ADAPTER_LENGTH))
-        if found:
-            return start + trailing_zeros(found)
+        store(words, 0, found)
+        for lane in range(4):
+            start = first + lane * _STARTS
+            starts = words[lane] & low_bits(min(last + 1 - start, _STARTS))
+            if starts:
+                return start + trailing_zeros(starts)
     return length
 
 
 @inlined
-def _starts(word: tuple[int, int, int], adapter: tuple[int, int]) -> int:
-    """Tests 64 positions at once: a bit survives while the adapter matches there or the read has ended."""
+def _starts(word: tuple[Any, Any, Any], adapter: tuple[int, int]) -> Any:
+    """Tests all positions at once: a bit survives while the adapter matches there or the read has ended."""
     low, high, ended = word
-    alive = -1
+    alive = filled(low, -1)
     for at in range(ADAPTER_LENGTH):
-        lows = low if (adapter[0] >> at) & 1 else ~low
-        highs = high if (adapter[1] >> at) & 1 else ~high
-        alive &= ((lows & highs) | ended) >> at
+        lows = low ^ (((adapter[0] >> at) & 1) - 1)
+        highs = high ^ (((adapter[1] >> at) & 1) - 1)
+        alive = alive & (((lows & highs) | ended) >> at)
     return alive
