@@ -30,18 +30,26 @@ def main():
     parser.add_argument("--repeats", type=int, default=1, help="of each query")
     parser.add_argument("--samples", type=Path, help="a sheet other than DATA's")
     parser.add_argument("--without", nargs="+", default=[], metavar="TOOL")
+    parser.add_argument("--against", type=lambda name: Path(name).resolve(), metavar="CHECKOUT", help="another version")
+    parser.add_argument("--span", action="store_true", help="estimate the time on --cores that this machine lacks")
     arguments = parser.parse_args()
     place = arguments.data, arguments.work, arguments.cores
     tools = [Metashard(*place), Kraken2(*place)]
+    tools += [Metashard(*place, name="other", checkout=arguments.against)] if arguments.against else []
     tools += [MetaCache(*place, arguments.metacache, PUBLISHED_RULE)] if arguments.metacache else []
     tools += [Sylph(*place, arguments.sylph)] if arguments.sylph else []
     tools = [tool for tool in tools if tool.name not in arguments.without]
+    for tool in tools:
+        tool.estimates_span = arguments.span
     samples = read_samples((arguments.samples or arguments.data / "samples.tsv").resolve())
 
     warm_up(arguments.work, arguments.cores)
+    if arguments.against:
+        warm_up(arguments.work, arguments.cores, arguments.against)
     for path in sample_files(samples[0]):
         file_digest(path)  # into the page cache
-    print("work\ttool\twall_s\tcpu_s\tpeak_mb\twall_ratio\tcpu_ratio\tpeak_ratio")
+    time = "span" if arguments.span else "wall"
+    print(f"work\ttool\t{time}_s\tcpu_s\tpeak_mb\t{time}_ratio\tcpu_ratio\tpeak_ratio")
     print_costs("build", in_turn(tools[:1] if arguments.keep_peers else tools, lambda tool: tool.build(), 1))
     for sample in samples:
         print_costs(sample.name, in_turn(tools, lambda tool, sample=sample: tool.query(sample), arguments.repeats))

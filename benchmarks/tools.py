@@ -40,18 +40,26 @@ def fresh(folder):
     return folder
 
 
-def warm_up(work, cores):
+def _metashard(checkout):
+    """The installed one, or that of another checkout."""
+    environment = ["env", f"PYTHONPATH={checkout / 'scripts'}"] if checkout else []
+    return [*environment, sys.executable, "-m", "metashard"]
+
+
+def warm_up(work, cores, checkout=None):
     """Compile the kernels, by a run of the bundled example."""
     folder = fresh(work / "example")
-    example = Path(__file__).resolve().parent.parent / "config/example"
+    example = (checkout or Path(__file__).resolve().parent.parent) / "config/example"
     inputs = [f"--{name}={example / file}" for name, file in _EXAMPLE_FILES.items()]
     outputs = "--database", folder / "database", "--results", folder / "results"
-    words = sys.executable, "-m", "metashard", "run", *inputs, *outputs
+    words = *_metashard(checkout), "run", *inputs, *outputs
     measure(words, cores, folder / "log")
 
 
 class Tool:
     """`data` holds references.tsv and taxonomy/. Everything is written to a folder of the tool's own in `work`."""
+
+    estimates_span = False  # in place of the wall time
 
     def __init__(self, name, data, work, cores):
         self.name, self.data, self.cores = name, data, cores
@@ -60,7 +68,11 @@ class Tool:
         self.folder.mkdir(parents=True, exist_ok=True)
 
     def run(self, *words):
-        return measure(words, self.cores, self.folder / "log")
+        log = self.folder / "log"
+        if not self.estimates_span:
+            return measure(words, self.cores, log)
+        cost = measure([sys.executable, Path(__file__).with_name("span.py"), *words], self.cores, log)
+        return cost._replace(wall=float(log.read_text().split()[-1]))
 
     def database_bytes(self):
         return sum(path.stat().st_size for path in self.database.glob(self.DATABASE_FILES) if path.is_file())
@@ -81,18 +93,19 @@ class Tool:
 class Metashard(Tool):
     DATABASE_FILES = "[!.]*/*"
 
-    def __init__(self, data, work, cores, *settings, name="metashard"):
+    def __init__(self, data, work, cores, *settings, name="metashard", checkout=None):
         super().__init__(name, data, work, cores)
+        self.program = _metashard(checkout)
         self.options = ["--database", self.database, "--cores", cores, *(f"--set={setting}" for setting in settings)]
 
     def build(self):
         fresh(self.database)
         inputs = "--references", self.data / "references.tsv", "--taxonomy", self.data / "taxonomy"
-        return self.run(sys.executable, "-m", "metashard", "build", *inputs, *self.options)
+        return self.run(*self.program, "build", *inputs, *self.options)
 
     def query_sheet(self, sheet):
         files = "--samples", sheet, "--results", fresh(self.results)
-        return self.run(sys.executable, "-m", "metashard", "run", *files, *self.options)
+        return self.run(*self.program, "run", *files, *self.options)
 
     def query(self, sample):
         sheet = self.folder / "samples.tsv"
