@@ -73,7 +73,7 @@ def test_pairs(tmp_path, rng, interleaved):
     ]
     files = [mates] if interleaved else [mates[::2], mates[1::2]]
     sample = sample_of(tmp_path, *(saved(rng, fastq(file)) for file in files))
-    assert reads_of(sample, threads=rng.choice([1, 2])) == expected
+    assert reads_of(sample, threads=rng.choice([1, 2, 4])) == expected
 
 
 @pytest.mark.parametrize("platform", ["illumina", "nanopore"])

@@ -63,7 +63,7 @@ def test_compressed_parts_joined_with_cat(tmp_path, kind):
 
 
 @pytest.mark.parametrize("kind", ["gz", "bgzf", "bz2", "xz", "zst"])
-@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize("threads", [1, 2, 4])
 def test_a_cut_off_download(tmp_path, kind, threads):
     sample = sample_of(tmp_path, fastq(FIRSTS), compressed(tmp_path, kind, fastq(SECONDS))[:-100])
     with pytest.raises(MetashardError, match=r"R2\.fq\.gz: cut off or damaged"):
@@ -179,7 +179,7 @@ def test_an_empty_sample(tmp_path, content, files):
     assert {field for field, total in notes["totals"].items() if np.any(total)} == {"error_rate"}
 
 
-@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize("threads", [1, 2, 4])
 def test_lanes_reach_the_stores_in_order_whatever_the_layout(tmp_path, threads):
     (pairs,) = sample_of(tmp_path, fastq(FIRSTS), fastq(SECONDS)).lanes
     short = FRAGMENT[:70], reverse_complement(FRAGMENT[:70])
@@ -220,7 +220,7 @@ def test_lanes_reach_the_stores_in_order_whatever_the_layout(tmp_path, threads):
         ([[*interleave(FIRSTS[:2], SECONDS), *[("r", "A" * 1025)] * 2]], r"R1.fq.gz: record 5 is a mate of over 1,024"),
     ],
 )
-@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize("threads", [1, 2, 4])
 def test_mates_that_do_not_pair_up_leave_an_error_and_no_files(tmp_path, files, message, threads):
     with pytest.raises(MetashardError, match=message):
         split(tmp_path / "out", sample_of(tmp_path, *map(fastq, files)), threads=threads)

@@ -1,6 +1,6 @@
 """All stages in one job, for samples that gain nothing from a scatter."""
 
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -14,6 +14,7 @@ from metashard.tasks import TASK, Task, deleting_damaged
 from metashard.threads import MANY_THREADS, ordered_map
 
 GZIPPED_PAIR = 150  # bytes, roughly
+AMPLICONS_A_PROCESS = 6  # samples, at least: their work takes about as long as a process takes to start
 
 
 @dataclass
@@ -28,12 +29,26 @@ def all_stages(task: BatchTask, database: Path, done: Path, threads: int) -> Non
     members = [member for member in members if not (task.may_reuse and member.is_done)]
     queries = {member.id: member.query_task() for member in members if member.sample.library != "amplicon"}
     with Faults() as faults:
-        if waiting := [one for one in queries.values() if not one.is_done]:
+        waiting = [one for one in queries.values() if not one.is_done]
+        if waiting:
             with faults.noted(), deleting_damaged():
                 _query_whole(waiting, database, task.folder, threads)
-        if ready := [member for member in members if member.id not in queries or queries[member.id].is_done]:
+        ready = [member for member in members if member.id not in queries or queries[member.id].is_done]
+        processes = 1 if queries else min(threads, len(ready) // AMPLICONS_A_PROCESS)
+        if processes > 1:
+            _profile_in_processes(ready, database, processes)
+        elif ready:
             profile(ready, database, threads)
     write_text(done, "")
+
+
+def _profile_in_processes(tasks: list[ProfileTask], database: Path, processes: int) -> None:
+    """Amplicons take mostly Python's time, which threads cannot share."""
+    with Faults() as faults, ProcessPoolExecutor(processes) as pool:
+        shares = [pool.submit(profile, tasks[first::processes], database, 1) for first in range(processes)]
+        for share in shares:
+            with faults.noted():
+                share.result()
 
 
 def _query_whole(tasks: list[QueryTask], database: Path, folder: Path, threads: int) -> None:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from metashard.bits.layout import POSITION_BITS
 from metashard.classify.parts import JOINED_ABOVE_BYTES, capacity
+from metashard.jobs.batch import AMPLICONS_A_PROCESS
 from metashard.jobs.database import PackTask
 from metashard.settings import Settings
 from metashard.workflow.plan import Batch, BuildPlan, RunPlan, SamplePlan
@@ -18,6 +19,8 @@ MAX_SHARD_BASES = 0.8 * 2**POSITION_BITS  # with a margin for a wrong guess
 SMALL_SAMPLE_BASES = 100_000_000  # its work takes about as long as its jobs would take to start
 MIN_BATCH_SAMPLES, BATCH_SAMPLES = 4, 16  # fewer are scattered, if the database has several parts
 AMPLICON_BATCH_BASES = 300_000_000  # their work takes about three times as long as their job takes to start
+AMPLICON_BATCH_SAMPLES = 128
+_PROCESS_MB = 200  # one more interpreter, with its libraries
 _BASE_MB = 500  # the interpreter, Snakemake's own process on a cluster node, and the compiler on first use
 # Bytes for each base of a genome, and of a read
 _MARKS_BYTES, PACKED_BYTES = 0.25, 0.5
@@ -58,6 +61,16 @@ def chunks_for(bases: int) -> int:
 def batches_for(samples: int, amplicon_bases: int) -> int:
     """A batch of amplicons works on one thread, so a deep plate needs more batches to keep the cores busy."""
     return min(max(math.ceil(samples / BATCH_SAMPLES), amplicon_bases // AMPLICON_BATCH_BASES), samples)
+
+
+def amplicon_threads(samples: int, shard_bytes: list[int], memory_mb: int) -> int:
+    """Each is a process of its own. Snakemake gives a job no more than there are cores."""
+    that_fit = int((memory_mb - _BASE_MB) / (_PROCESS_MB + _amplicon_mb(shard_bytes)))
+    return max(min(samples // AMPLICONS_A_PROCESS, that_fit, MAX_THREADS), 1)
+
+
+def _amplicon_mb(shard_bytes: list[int]) -> float:
+    return 200 + max(shard_bytes) / 2e6
 
 
 def threads_for(bases: int) -> int:
@@ -120,7 +133,9 @@ def all_stages(run: RunPlan, batch: Batch) -> Need:
     """Its samples share the screen and the index, as if they were one."""
     whole = replace(batch.members[0], bases=sum(one.bases for one in batch.members), threads=batch.threads)
     if whole.query.sample.library == "amplicon":
-        return Need(200 + max(run.shard_bytes) / 2e6, 3 + 5e-9 * sum(run.shard_bytes) + 30e-9 * whole.bases)
+        processes = max(min(batch.threads, len(batch.members) // AMPLICONS_A_PROCESS), 1)
+        memory_mb = processes * _amplicon_mb(run.shard_bytes) + (processes - 1) * _PROCESS_MB
+        return Need(memory_mb, processes * (3 + 5e-9 * sum(run.shard_bytes)) + 30e-9 * whole.bases)
     stages = split(run, whole), *[query(run, whole)] * run.parts, profile(run, whole)
     return Need(max(need.memory_mb for need in stages), sum(need.cpu_seconds for need in stages))
 
