@@ -32,6 +32,9 @@ def read_ahead(items: Iterator[T], threads: int) -> Generator[T, None, None]:
         return
     with ThreadPoolExecutor(1) as pool:
         coming = deque(pool.submit(next, items, None) for _ in range(2))
-        while (item := coming.popleft().result()) is not None:
+        while True:
+            item = coming.popleft().result()
+            if item is None:
+                return
             coming.append(pool.submit(next, items, None))
             yield item

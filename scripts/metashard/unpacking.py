@@ -16,7 +16,7 @@ from metashard.errors import MetashardError
 from metashard.threads import MANY_THREADS, read_ahead
 
 MAX_LINE_LENGTH = 1 << 20
-_CHUNK_BYTES = 1 << 21
+_BLOCK_BYTES = 1 << 20
 _LINE_BYTES = 512  # on average, in a file whose lines are limited
 ZSTD_START = re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18")  # xopen misses pzstd's skippable frame
 
@@ -75,8 +75,12 @@ def unpacked_ahead(path: Path, threads: int) -> Iterator[BinaryIO]:
         if threads < MANY_THREADS:
             yield stream
             return
-        with closing(read_ahead(iter(lambda: stream.read(_CHUNK_BYTES), b""), threads)) as chunks:
+        with closing(read_ahead(_blocks(stream), threads)) as chunks:
             yield io.BufferedReader(ChunkStream(chunks))
+
+
+def _blocks(stream: BinaryIO) -> Iterator[bytes]:
+    return iter(lambda: stream.read(_BLOCK_BYTES), b"")
 
 
 def _lacks_bgzf_end(path: Path) -> bool:
@@ -96,19 +100,23 @@ def refuse_oversized(path: Path, max_bytes: int, max_lines: int | None = None) -
     """Unpacking alone is quick and needs no memory, unlike parsing up to the limit."""
     size, lines = 0, 0
     with unpacked(path) as stream:
-        while block := stream.read(1 << 20):
+        for block in _blocks(stream):
             size += len(block)
             if max(size, path.stat().st_size) > max_bytes:
                 raise MetashardError(f"{path}: larger than {max_bytes >> 30} GB unpacked; is it the right file?")
-            if max_lines and (lines := lines + (block.count(b"\n") or block.count(b"\r"))) > max_lines:
+            if max_lines:
+                lines += block.count(b"\n") or block.count(b"\r")
+            if max_lines and lines > max_lines:
                 raise MetashardError(f"{path}: more than {max_lines:,} lines; is it the right file?")
 
 
 def skip(stream: BinaryIO, limit: int) -> int:
     """Read to the end, or a little past `limit`; the number of bytes."""
     size = 0
-    while size <= limit and (block := stream.read(1 << 20)):
+    for block in _blocks(stream):
         size += len(block)
+        if size > limit:
+            break
     return size
 
 

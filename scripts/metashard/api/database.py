@@ -48,7 +48,8 @@ class Database:
     def __init__(self, folder: PathLike, *, threads: int = 1, **settings: Any) -> None:
         self._open = OpenDatabase(Path(folder))
         config = complete({**settings, **self._open.manifest.parameters, "threads": threads})
-        if idle := sorted(settings.keys() - (Settings.__annotations__.keys() - set(BUILD_KEYS)) - _VERDICT_KEYS):
+        idle = sorted(settings.keys() - (Settings.__annotations__.keys() - set(BUILD_KEYS)) - _VERDICT_KEYS)
+        if idle:
             raise MetashardError(f"setting {idle[0]}: has no effect on a database that is opened; leave it out")
         config = with_taxa(config, self._open.taxonomy)
         self._settings, self._threads = Settings.from_config(config), config["threads"]
@@ -156,7 +157,8 @@ class Database:
         """Presence and shares, from the merged table of all shards."""
         reads = self._without_foreign_ends(reads)
         block, about = hit_tables.from_arrow(hits, self._about_reads(reads))
-        if missing := sorted(set(range(self.shards)) - set(about["shards"])):
+        missing = sorted(set(range(self.shards)) - set(about["shards"]))
+        if missing:
             raise MetashardError(f"the hit table lacks shard {missing[0]}; query every shard and merge the tables")
         if reads._sample.library == "amplicon":  # its variants are compared with the references directly
             return self.classify(reads)

@@ -50,7 +50,8 @@ def from_arrow(table: pa.Table, expected: dict[str, Any]) -> tuple[Block, dict[s
         raise MetashardError("not a hit table of this version; pass what `query` or `merge` returned")
     if about["checksum"] != _checksum(table):
         raise MetashardError("the hit table was filtered, sorted or edited; pass what `query` or `merge` returned")
-    if differing := [key for key, value in expected.items() if about[key] != value]:
+    differing = [key for key, value in expected.items() if about[key] != value]
+    if differing:
         raise MetashardError(f"the hit table comes from another {differing[0]}; query again")
     pieces = table["piece"].to_numpy()
     rows = np.column_stack([table["_rank"].to_numpy(), table["_place"].to_numpy()]).reshape(-1)

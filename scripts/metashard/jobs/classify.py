@@ -138,7 +138,8 @@ def profile(tasks: list[ProfileTask], database: Path, threads: int) -> None:
     """Amplicons need no query: each distinct sequence is classified once."""
     opened, settings = open_database(database, tasks[0].build), tasks[0].settings
     settings.check_taxa(opened.taxonomy)  # the build may have set a species aside
-    if is_amplicon := tasks[0].sample.library == "amplicon":
+    is_amplicon = tasks[0].sample.library == "amplicon"
+    if is_amplicon:
         from metashard.amplicon.profiler import Profiler
         from metashard.amplicon.stored import store_amplicon_profile
 

@@ -74,7 +74,8 @@ class _Conversion:
         self._log = ""
         self._orphans = folder / "orphans.fastq"
         self._input = [str(lane.first.absolute())]
-        if sequences := _checked_header(lane.first):
+        sequences = _checked_header(lane.first)
+        if sequences:
             self._input[:0] = ["--reference", str(stage_reference(lane, sequences, folder))]
 
     def pairs(self) -> Generator[bytes, None, None]:
@@ -92,7 +93,8 @@ class _Conversion:
         with self._orphans.open("rb") as orphans:
             lines += sum(chunk.count(b"\n") for chunk in _chunks(orphans))
         # Of neighbouring records with one name, samtools fastq keeps a single pair.
-        if lost := int(re.findall(r"processed (\d+) reads", self._log)[-1]) - lines // 4:
+        lost = int(re.findall(r"processed (\d+) reads", self._log)[-1]) - lines // 4
+        if lost:
             raise MetashardError(
                 f"{self._lane.first}: {lost:,} mates share their name with another pair's, so they cannot be paired; "
                 "give each pair a name of its own, or give the reads as FASTQ"
@@ -102,7 +104,7 @@ class _Conversion:
         """Not by samtools fastq, as these need no names: archives may replace them all by *."""
         with closing(self._run(["view", "-e", _SINGLES, "-o", "/dev/stdout", *self._input])) as chunks:
             sam = io.BufferedReader(ChunkStream(chunks), _CHUNK_BYTES)
-            while lines := sam.readlines(_CHUNK_BYTES):
+            for lines in iter(lambda: sam.readlines(_CHUNK_BYTES), []):
                 yield b"".join(map(_fastq_record, lines))
         with self._orphans.open("rb") as orphans:
             yield from _chunks(orphans)

@@ -111,8 +111,9 @@ def _two_files(first: Path, second: Path, platform: str, threads: int, is_shotgu
 def _pairs(left: RecordBatch, right: RecordBatch, first: Path, second: Path, is_shotgun: bool) -> ReadBatch:
     interleaved = left is right
     count = left.count // 2 if interleaved else min(left.count, right.count)
-    if interleaved and (longest := left.records.lengths[: left.count]).max() > MAX_MATE:
-        number = left.before + int(longest.argmax()) + 1
+    lengths = left.records.lengths[: left.count]
+    if interleaved and lengths.max() > MAX_MATE:
+        number = left.before + int(lengths.argmax()) + 1
         raise MetashardError(
             f"{first}: record {number:,} is a mate of over {MAX_MATE:,} bases; set the sample's platform"
         )

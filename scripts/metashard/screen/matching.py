@@ -49,7 +49,8 @@ def kmers_by_species(database: OpenDatabase, samples: list[I64], tests: int, thr
         places = np.full(len(united), -1, np.int32)
         places[np.searchsorted(united, keys)] = np.arange(len(keys))
         own = {species: places[kmers] for species, kmers in held.items()}
-        yield {species: found for species, kmers in own.items() if len(found := kmers[kmers >= 0])}
+        found = {species: kmers[kmers >= 0] for species, kmers in own.items()}
+        yield {species: kmers for species, kmers in found.items() if len(kmers)}
 
 
 def _scan(database: OpenDatabase, keys: I64, tests: int, threads: int) -> dict[int, I32]:

@@ -61,7 +61,8 @@ def screen(
     largest = np.zeros(len(database.species), np.int64)
     np.maximum.at(largest, database.species_of_genome, [genome.bases for genome in database.genomes])
     is_small, sizes = largest < MIN_BASES, database.shard_bytes()
-    sampled = {at: kmers for at, reads in enumerate(samples) if (kmers := _sampled(reads, settings, threads))}
+    of_samples = (_sampled(reads, settings, threads) for reads in samples)
+    sampled = {at: kmers for at, kmers in enumerate(of_samples) if kmers}
     if not sampled:
         return selections
     is_named = _members(database, settings.always)

@@ -43,7 +43,8 @@ class Selection:
         """That a species with so many fragments was left out; by default the median one of those left out."""
         from scipy.special import gammaincc
 
-        if (species := self._left_out(species)) is None:
+        species = self._left_out(species)
+        if species is None:
             return 0.0
         return float(gammaincc(self.kmers_needed[species], fragments * self.kmers_per_fragment[species]))
 
@@ -51,7 +52,8 @@ class Selection:
         """The inverse of `miss_chance`, for a chance of 1 - `confidence`."""
         from scipy.special import gammaincinv
 
-        if (species := self._left_out(species)) is None:
+        species = self._left_out(species)
+        if species is None:
             return 0.0
         return float(gammaincinv(self.kmers_needed[species], confidence) / self.kmers_per_fragment[species])
 

@@ -114,7 +114,8 @@ class Plan:
         for task in (self.build.task, *self.build.packs.values()) if self.build else ():
             task.save()
         self.stamps.save()
-        if run := self.run:
+        run = self.run
+        if run:
             own = (task for one in run.samples.values() for task in (one.query, one.profile, one.confirm) if task)
             for task in (*own, *(batch.task for batch in run.batches.values()), run.claim, run.report):
                 task.save()
