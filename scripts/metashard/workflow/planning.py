@@ -1,6 +1,7 @@
 """From a configuration to a plan. Whatever can be checked without reading the reads is checked here."""
 
 import json
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import replace
@@ -126,6 +127,8 @@ def _plan_run(
     parts = count_parts(sizes, resources.part_budget(config["memory_mb"], settings), is_laid_out)
     screening = Screening.of(settings, resources.bases_in(sizes, settings))
     outside_files, plans = _outside_database(config), {}
+    amplicons = sum(sample.library == "amplicon" for sample in samples)
+    amplicon_threads = resources.amplicon_threads(amplicons, sizes, config["memory_mb"])
     for sample in samples:
         bases = sum(map(resources.read_bases, _files_of(sample, "first", "second")))
         chunks = config["chunks"] or (1 if is_module else resources.chunks_for(bases))
@@ -140,7 +143,9 @@ def _plan_run(
         asked = config["confirm_below"], config["confirm_reads"], config["confirm_database"], outside_files
         confirm = ConfirmTask(profile.id, reads, *asked) if config["confirm"] else None
         confirm = confirm and confirm.place(work / "opinions", f"{query.id}.", stamp_of)
-        threads = config["threads"] or (1 if sample.library == "amplicon" else resources.threads_for(bases))
+        threads = config["threads"] or (
+            amplicon_threads if sample.library == "amplicon" else resources.threads_for(bases)
+        )
         plans[query.id] = SamplePlan(query, profile, confirm, _files_of(sample), bases, threads)
 
     batches = {}
@@ -166,9 +171,9 @@ def _groups(plans: list[SamplePlan], parts: int, must_scatter: bool) -> list[lis
     whole = [one for one in plans if one.query.sample.library != "amplicon" and one.query.chunks == 1]
     small = [one for one in whole if one.bases < resources.SMALL_SAMPLE_BASES and not must_scatter]
     groups = [[one] for one in whole if one.bases >= resources.SMALL_SAMPLE_BASES and parts == 1 and not must_scatter]
-    for alike in (small if parts == 1 or len(small) >= resources.MIN_BATCH_SAMPLES else [], amplicons):
-        is_sized = alike is amplicons and not must_scatter  # a module's files may not exist yet
-        count = resources.batches_for(len(alike), sum(one.bases for one in alike) if is_sized else 0)
+    small = small if parts == 1 or len(small) >= resources.MIN_BATCH_SAMPLES else []
+    for alike, most in ((small, resources.BATCH_SAMPLES), (amplicons, resources.AMPLICON_BATCH_SAMPLES)):
+        count = math.ceil(len(alike) / most)
         groups += [alike[len(alike) * at // count : len(alike) * (at + 1) // count] for at in range(count)]
     return groups
 

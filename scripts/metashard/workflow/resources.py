@@ -18,7 +18,6 @@ MAX_CHUNKS, MAX_THREADS = 500, 16
 MAX_SHARD_BASES = 0.8 * 2**POSITION_BITS  # with a margin for a wrong guess
 SMALL_SAMPLE_BASES = 100_000_000  # its work takes about as long as its jobs would take to start
 MIN_BATCH_SAMPLES, BATCH_SAMPLES = 4, 16  # fewer are scattered, if the database has several parts
-AMPLICON_BATCH_BASES = 300_000_000  # their work takes about three times as long as their job takes to start
 AMPLICON_BATCH_SAMPLES = 128
 _PROCESS_MB = 200  # one more interpreter, with its libraries
 _BASE_MB = 500  # the interpreter, Snakemake's own process on a cluster node, and the compiler on first use
@@ -56,11 +55,6 @@ def read_bases(path: Path) -> int:
 
 def chunks_for(bases: int) -> int:
     return min(max(math.ceil(bases / CHUNK_BASES), 1), MAX_CHUNKS)
-
-
-def batches_for(samples: int, amplicon_bases: int) -> int:
-    """A batch of amplicons works on one thread, so a deep plate needs more batches to keep the cores busy."""
-    return min(max(math.ceil(samples / BATCH_SAMPLES), amplicon_bases // AMPLICON_BATCH_BASES), samples)
 
 
 def amplicon_threads(samples: int, shard_bytes: list[int], memory_mb: int) -> int:
