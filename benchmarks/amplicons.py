@@ -1,4 +1,15 @@
-"""Accuracy and speed on amplicons. docs/amplicons.md has the results, and names the files in DATA."""
+"""Accuracy and speed on amplicons. docs/amplicons.md has the results.
+
+DATA holds:
+  taxonomy/ncbi-2024-wide, ncbi-2024-mocks   NCBI's taxonomy
+  barcodes/mifish12S_v3.83.fa.gz, fish12S_*  records and real reads, from the tests of billzt/MiFish
+  barcodes/amniote16S_reference.fa.gz        the meat-16s amplicons of 441 mitogenomes, with taxid= in their headers
+  mocks/hmp_*                                the HMP mock and its genes, from the Schloss lab's MiSeq SOP
+  mocks/dnamix_*, phyto*                     a control, its references and primers, from peterjc/thapbi-pict
+  mocks/zymo_ont_r9.fq.gz                    DRR223301, from epi2me-labs/wf-metagenomics
+  mocks/zymogut_ont_r10.fq.gz                test reads of bluenote-1577/savont
+  mocks/gold16S.fa.gz                        4,174 whole 16S genes from Debian's microbiomeutil-data, with taxid=
+"""
 
 import argparse
 import csv

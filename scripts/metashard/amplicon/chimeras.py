@@ -34,7 +34,8 @@ def mark_chimeras(variants: list[Variant], has_long_reads: bool) -> dict[Variant
             factor = 1 / PARENT_FACTOR if has_long_reads and costs[at] >= FAR_DIFFERENCES else MAJOR_FACTOR
             is_major = (is_member & (reads >= factor * reads[at])) | (reads >= max(factor, PARENT_FACTOR) * reads[at])
             major = np.flatnonzero(is_parent & is_major)[:NEAR_PARENTS]
-            if len(major) > 1 and (blend := _nearest_blend(pool[at].bases, sequences, major, has_long_reads)):
+            blend = _nearest_blend(pool[at].bases, sequences, major, has_long_reads) if len(major) > 1 else None
+            if blend:
                 differences, distance, left, right, nearest = blend
                 if 2 * differences > min(costs[at], distance) or (
                     distance < FAR_DIFFERENCES and not is_member[nearest]
@@ -57,7 +58,8 @@ def _nearest_blend(child: bytes, sequences: Sequences, parents: I64, skips_indel
     Then those two parents, and the nearer one.
     """
     sizes, flagged = edits_of(child, sequences, parents, min(len(child) // 2, 400))
-    if not len(parents := parents[sizes >= 0]):
+    parents = parents[sizes >= 0]
+    if not len(parents):
         return None
     positions, kinds = np.divmod(flagged >> 1, edits.EDIT_KINDS)
     cells = np.repeat(np.arange(len(parents)) * (len(child) + 2), sizes[sizes >= 0]) + positions + 1

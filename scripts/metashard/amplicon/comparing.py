@@ -21,7 +21,8 @@ def indexed(variants: list[bytes], max_edits: int) -> Index:
     directory, entries, votes, voted = (np.zeros(length, np.int32) for length in sizes)
     words, front = np.zeros(WORDS, np.int32), np.empty(front_size(max_edits, 2 * ANCHOR_SLACK), np.int32)
     candidates = np.empty(size + MAX_CANDIDATES, np.int64)
-    _fill_index(index := Index(size, sequences, directory, entries, votes, voted, candidates, words, front))
+    index = Index(size, sequences, directory, entries, votes, voted, candidates, words, front)
+    _fill_index(index)
     return index
 
 

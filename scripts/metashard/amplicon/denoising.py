@@ -94,7 +94,10 @@ class _Denoiser:
     def seed(self) -> None:
         """Inserts become variants until every other is within reach of one, or has too few of its like."""
         is_waiting, size = np.ones(len(self._counts), bool), FIRST_SEEDS
-        while len(batch := np.flatnonzero(is_waiting & (self._nearest < 0))[:size]):
+        while True:
+            batch = np.flatnonzero(is_waiting & (self._nearest < 0))[:size]
+            if not len(batch):
+                break
             texts = [unmarked(self._clusters.reads.text(at)) for at in batch.tolist()]
             _find_nearest(self._clusters, batch, len(batch), indexed(texts, self._max_edits), 0, True)
             earlier, self._nearest[batch] = self._nearest[batch], -1
@@ -142,11 +145,13 @@ class _Denoiser:
         return Denoised(self._marked(), self._nearest, rates, min(radius, self._platform.radius))
 
     def _limit(self, edits: I64, margins: int) -> float:
-        return (usual := self._usual(edits)) + margins * (MARGIN[0] * usual + MARGIN[1])
+        usual = self._usual(edits)
+        return usual + margins * (MARGIN[0] * usual + MARGIN[1])
 
     def _usual(self, edits: I64) -> float:
         """The median share of a read's bases."""
-        if not (placed := self._nearest >= 0).any():
+        placed = self._nearest >= 0
+        if not placed.any():
             return 0.0
         shares = (edits / self._lengths)[placed]
         return float(np.quantile(shares, 0.5, weights=self._counts[placed], method="inverted_cdf"))
@@ -252,7 +257,8 @@ class _Denoiser:
         _find_groups(self._clusters, members, rates, self._platform.neighbourhood, self._pairs, groups)
         reads = members.reads[groups >= 0]
         keys = self._nearest[reads] * MAX_GROUPS + groups[groups >= 0]
-        reads, keys = reads[order := np.argsort(keys, kind="stable")], keys[order]
+        order = np.argsort(keys, kind="stable")
+        reads, keys = reads[order], keys[order]
         keys, starts, sizes = np.unique(keys, return_index=True, return_counts=True)
         rows = np.column_stack([keys // MAX_GROUPS, starts, starts + sizes])
         return self._untried(rows[:, 0], self._consensus(members._replace(size=len(rows), rows=rows, reads=reads)))

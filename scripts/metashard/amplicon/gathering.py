@@ -102,9 +102,9 @@ class Gathering:
         targets = [at for at, variant in enumerate(self.variants) if not variant.fate]
         found = overlaps(self._inserts.texts(numbers), [self.variants[at].bases for at in targets], self._radius)
         for number, (target, overlap, _) in zip(numbers.tolist(), found.tolist()):
-            if target >= 0 and 2 * overlap >= len((variant := self.variants[targets[target]]).bases):
+            if target >= 0 and 2 * overlap >= len(self.variants[targets[target]].bases):
                 self.of_insert[number] = targets[target]
-                variant.reads += int(self._inserts.counts[number])
+                self.variants[targets[target]].reads += int(self._inserts.counts[number])
 
     def _join_parts(self) -> None:
         """A variant that is not whole joins a whole one, or a more frequent one, that it is a part of."""
@@ -125,8 +125,9 @@ class Gathering:
         for label in np.unique(self.labels[is_loose]).tolist() if self._rates else ():
             numbers = np.flatnonzero(is_loose & (self.labels == label))
             counts, rates = self._inserts.counts[numbers], self._rates.get(label, next(iter(self._rates.values())))
-            numbers, bases = numbers[np.argsort(-counts, kind="stable")][:LONELY_BASES], 0
-            texts = [text for text in self._inserts.texts(numbers) if (bases := bases + len(text)) <= LONELY_BASES]
+            numbers = numbers[np.argsort(-counts, kind="stable")][:LONELY_BASES]
+            texts = self._inserts.texts(numbers)
+            texts = texts[: np.searchsorted(np.cumsum(list(map(len, texts))), LONELY_BASES, "right")]
             numbers = numbers[: len(texts)]
             weight = float(counts.sum() / self._inserts.counts[numbers].sum())
             for number, text in zip(numbers.tolist(), texts):

@@ -61,10 +61,12 @@ class Dereplicator:
     def add(self, batch: ReadBatch) -> I64:
         """The number of each read's insert."""
         mates = mates_of(batch)
-        cuts, joins = cut(mates, self.pairs)
-        while preset := self._detected(mates, cuts, self._has_short_reads and not batch.totals[PAIRS]):
-            self.pairs.append(preset)
+        while True:
             cuts, joins = cut(mates, self.pairs)
+            preset = self._detected(mates, cuts, self._has_short_reads and not batch.totals[PAIRS])
+            if not preset:
+                break
+            self.pairs.append(preset)
         labels, strands, _, (starts, bases) = cuts
         lengths = np.diff(starts)
         _orient(cuts, len(labels), self._known_kmers, np.empty(lengths.max(), np.uint8))

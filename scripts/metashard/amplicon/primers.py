@@ -60,6 +60,12 @@ class Panel:
 
 
 # docs/amplicons.md says where each is from, and what it was checked against.
+# No preset was compared with its original paper's table. They were checked against:
+#   meat-16s (doi:10.1016/j.foodchem.2018.08.032), fish-cytb, insect-16s (doi:10.3390/foods12051086): FooDMe2's files
+#   leray-coi (doi:10.1186/1742-9994-10-34, doi:10.1111/1755-0998.12138): the same, and a later paper
+#   meat-cytb, rbcl, its2-plants: examples of THAPBI PICT; trnl-p6: the manual of OBITools
+#   mifish-u (doi:10.1098/rsos.150088), 16s-full (doi:10.1093/nar/gkz569): real reads
+#   its2, 16s-v3-v4 (doi:10.1038/ismej.2011.41): later papers; 16s-v4: the Earth Microbiome Project's sequences
 PRESETS = {
     name: PrimerPair(name, tuple(first.split()), tuple(second.split()), insert_bases)
     for name, first, second, insert_bases in (
@@ -130,12 +136,14 @@ def _preset(typed: str) -> PrimerPair | None:
 def load_primers(typed: str) -> Panel:
     pairs: list[PrimerPair] = []
     for pair in (pair for part in _parts(typed) for pair in _pairs_of(part)):
-        if (twin := next((at for at, known in enumerate(pairs) if known.is_like(pair)), None)) is not None:
+        twin = next((at for at, known in enumerate(pairs) if known.is_like(pair)), None)
+        if twin is not None:
             pairs[twin] = _with_versions(pairs[twin], pair)
             continue
         like = next((preset for preset in PRESETS.values() if preset.is_like(pair)), pair)
         is_taken = any(known.name == pair.name for known in pairs)
-        pairs.append(replace(pair, name=pair.name + f" ({len(pairs) + 1})" * is_taken, insert_bases=like.insert_bases))
+        name = f"{pair.name} ({len(pairs) + 1})" if is_taken else pair.name
+        pairs.append(replace(pair, name=name, insert_bases=like.insert_bases))
     names = (Path(part).name if _names_a_file(part) else (_preset(part) or pairs[0]).name for part in _parts(typed))
     return Panel(", ".join(names), tuple(pairs))
 
@@ -146,17 +154,20 @@ def _with_versions(pair: PrimerPair, twin: PrimerPair) -> PrimerPair:
 
 
 def _pairs_of(part: str) -> list[PrimerPair]:
-    if preset := _preset(part):
+    preset = _preset(part)
+    if preset:
         return [preset]
-    if typed := _TYPED_PAIR.fullmatch(part):
+    typed, path = _TYPED_PAIR.fullmatch(part), os.path.expanduser(part)
+    if typed:
         primers = [(text.upper(), _checked("primers", text, _letters(text))) for text in typed.groups()]
-    elif os.path.isfile(path := os.path.expanduser(part)):
+    elif os.path.isfile(path):
         primers = _read_fasta(Path(path))
     else:
         nearest = difflib.get_close_matches(part.lower(), PRESETS, n=1, cutoff=0.4)
         hint = f"did you mean {nearest[0]}? " if nearest else ""
         raise MetashardError(f"primers {part!r}: no such file or preset; {hint}the presets are {', '.join(PRESETS)}")
-    if not (pairs := list(_paired(primers))):
+    pairs = list(_paired(primers))
+    if not pairs:
         raise MetashardError(f"{part}: holds no pair of primers; give the forward and the reverse one, each 5' to 3'")
     return pairs
 
@@ -167,7 +178,8 @@ def _paired(primers: list[tuple[str, str]]) -> Iterator[PrimerPair]:
     by_stem: dict[str, set[int]] = defaultdict(set)
     for name, sequence in primers:
         number = next((at for at, site in enumerate(sites) if bind_alike(site[0][1], sequence)), len(sites))
-        sites += [[]] * (number == len(sites))
+        if number == len(sites):
+            sites.append([])
         sites[number].append((name, sequence))
         by_stem[_DIRECTION.sub("", name)].add(number)
     stems = {tuple(sorted(numbers)): stem for stem, numbers in reversed(by_stem.items()) if stem and len(numbers) == 2}
@@ -193,14 +205,17 @@ def _letters(text: str) -> str:
 
 def _read_fasta(path: Path) -> list[tuple[str, str]]:
     primers: list[list[str]] = []
-    for number, line in text_lines(path, max_lines=10_000):
-        if (line := line.strip()).startswith(">"):
+    for number, typed in text_lines(path, max_lines=10_000):
+        line = typed.strip()
+        if line.startswith(">"):
             primers.append([line[1:].strip()[:80], ""])
         elif line and not primers:
             raise MetashardError(f"{path}, line {number}: not FASTA; write >name, and the primer on the next line")
         elif line:
-            primers[-1][1] += (letters := _letters(line))
-            if wrong := next((letter for letter in letters if letter not in IUPAC), None):
+            letters = _letters(line)
+            primers[-1][1] += letters
+            wrong = next((letter for letter in letters if letter not in IUPAC), None)
+            if wrong:
                 raise MetashardError(f"{path}, line {number}: {wrong!a} is no base; write the primer in IUPAC letters")
         if len(primers) > MAX_PRIMERS or (primers and len(primers[-1][1]) > 1000):
             raise MetashardError(f"{path}: over {MAX_PRIMERS} primers, or a long sequence; is this the right file?")

@@ -66,7 +66,8 @@ def reactions_of(
     for reaction in reactions[:-1] if bare else ():
         places = _by_contig(reaction.products[reaction.has_insert_length()], bare)
         for variant in (variant for variant in bare if variant not in owners):
-            if (strand := _strand_in_product(variant, places)) is not None:
+            strand = _strand_in_product(variant, places)
+            if strand is not None:
                 owners[variant], strands[variant] = reaction, strand
                 reaction.cut_reads += variant.reads
     main = max(reactions, key=lambda reaction: reaction.cut_reads)

@@ -90,7 +90,8 @@ class References:
         words = 0
         for genome in self._genomes():
             waiting.append(genome)
-            if (words := words + len(genome.planes)) >= CHUNK_WORDS:
+            words += len(genome.planes)
+            if words >= CHUNK_WORDS:
                 yield self._chunk(waiting)
                 waiting, words = [], 0
         if waiting:
@@ -112,7 +113,8 @@ class References:
             )
             code_bounds = np.searchsorted(codes, 64 * bounds).tolist()
             for key, origin, words, own_codes in zip(keys, origins.tolist(), bounds.tolist(), code_bounds):
-                if (number := numbers.get(key)) is not None:
+                number = numbers.get(key)
+                if number is not None:
                     parts[number].append((sequence[slice(*words)], codes[slice(*own_codes)] - origin))
                     if sum(len(planes) for planes, _ in parts[number]) == self.database.genomes[number].words:
                         yield _Genome(number, *map(_joined, zip(*parts.pop(number))))

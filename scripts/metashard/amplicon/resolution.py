@@ -43,7 +43,8 @@ def _rows(database: OpenDatabase, pair: PrimerPair, products: np.ndarray) -> Ite
         row = {"taxid": taxid, "name": names[species], "amplified": Amplified(amplified).name.lower()}
         if insert:
             others = sorted(names[other] for other in set().union(*twins[species]) - {species})
-            others[_NAMES_SHOWN:] = [f"{len(others) - _NAMES_SHOWN:,} more"] * (len(others) > _NAMES_SHOWN)
+            if len(others) > _NAMES_SHOWN:
+                others[_NAMES_SHOWN:] = [f"{len(others) - _NAMES_SHOWN:,} more"]
             row |= {"primer_mismatches": mismatches if amplified > Amplified.UNKNOWN else None}
             row |= {"insert_bases": len(insert), "same_as": "; ".join(others)}
         yield row | {"marker": pair.name}

@@ -151,7 +151,8 @@ def _loci(chunk: Chunk, species: np.ndarray, seeds: Seeds, chains: Chains) -> tu
     longest, room = np.empty(chunk.contigs.size, np.int64), _FIRST_ROOM
     while True:
         loci = np.empty((room + 1, LOCUS_COLUMNS), np.int64)
-        if (count := _find_loci(chunk.contigs, species, seeds, chains, longest, room, loci)) <= room:
+        count = _find_loci(chunk.contigs, species, seeds, chains, longest, room, loci)
+        if count <= room:
             return loci[:count], longest
         room = count
 

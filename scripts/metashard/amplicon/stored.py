@@ -23,7 +23,8 @@ def store_amplicon_profile(profiler: Profiler, sample: Sample, files: Mapping[st
     digests = {str(path): file_digest(path) for path in sample_files(sample)}
     files["reads"].parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=files["reads"].parent, prefix=".") as scratch:
-        with write_store(waiting := Path(scratch) / "reads", "read names", "") as names:
+        waiting = Path(scratch) / "reads"
+        with write_store(waiting, "read names", "") as names:
             outcome = profiler.profile(sample, sample_batches(sample, Path(scratch), threads), names.add)
         blocks = Store(waiting, "read names")
         with reads_file(files["reads"]) as write:

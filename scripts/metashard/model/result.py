@@ -202,7 +202,8 @@ class Profile:
             Marker(**marker | {"findings": [MarkerFinding(**row) for row in marker.get("findings", [])]})
             for marker in fields.get("markers", [])
         ]
-        if checks := fields.get("blast_checks"):
+        checks = fields.get("blast_checks")
+        if checks:
             fields["blast_checks"] = [BlastCheck(**check) for check in checks]
         return cls(**fields)
 
