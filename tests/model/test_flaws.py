@@ -85,6 +85,12 @@ def test_bread_wheat_in_durum(tmp_path, rng, bread):
     assert all(found[name].genome_share == pytest.approx(shares[name], abs=0.04) for name in found.called)
 
 
+def test_a_contaminated_assembly_does_not_hand_its_species_to_the_sister(tmp_path, rng):
+    horse, a_horse, donkey, _ = sisters(rng, dna(rng), 0.006, 0.002)
+    folder = built(tmp_path, (HORSE, horse, dna(rng, 100_000)), (DONKEY, donkey))
+    assert found_in(folder, pairs_of(rng, a_horse, 5000)).called == {"horse": "present"}
+
+
 def test_the_mitogenome_inside_an_assembly_is_the_species_own(tmp_path, rng):
     nucleus, mitogenome = dna(rng, 1_000_000), dna(rng, 16_500)
     folder = built(

@@ -8,7 +8,7 @@ from metashard.entries import Sample
 from metashard.index.database import OpenDatabase
 from metashard.model.assignment import assign_reads
 from metashard.model.error_rate import estimate_error_rate
-from metashard.model.findings import Findings
+from metashard.model.findings import ShotgunFindings
 from metashard.model.gaps import with_gaps_filled
 from metashard.model.library import Library
 from metashard.model.merged import MergedHits
@@ -36,7 +36,7 @@ def profile_by_alignment(
     sources = Sources(library)
     named = name_sources(sources.found, sources.fits)
     members = [source for source in named if source.is_counted]
-    findings = Findings(sources, named)
+    findings = ShotgunFindings(sources, named)
     drawn = sorted({source.species for source in named if source.has_share} | {*findings.rejected})
     assignment = assign_reads(library, members, drawn, findings.excluded, sink)
     profile.direct_reads = assignment.direct_reads

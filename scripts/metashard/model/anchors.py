@@ -68,10 +68,10 @@ class Anchors:
         held[matches.species] = matches.total(self.of(matches))
         if not held.any():
             return None
-        kept = claims.anchors == (heir := int(held.argmax()))
-        numbers, on = (
-            (matches.numbers, slice(None)) if heir == matches.species else (claims.numbers[kept], claims.on[kept])
-        )
+        taker = int(held.argmax())
+        numbers, on = matches.numbers, np.arange(len(chances))
+        if taker != matches.species:
+            numbers, on = claims.numbers[claims.anchors == taker], claims.on[claims.anchors == taker]
         self.chances[numbers] += chances[on]
         self.claimed[matches.fragments[on]] += chances[on]
-        return heir
+        return taker

@@ -53,6 +53,10 @@ class CallableBases:
         contigs = np.searchsorted(self._contig_starts, ranks, "right") - 1
         return contigs, ranks - self._contig_starts[contigs] + self._sorted_starts[contigs]
 
+    def joined(self, positions: I64) -> I64:
+        """As if the callable words lay end to end."""
+        return 64 * self._before(self._word(positions)) + (positions + ANCHOR_BASES) % 64
+
     def words_by_bin(self, word_shift: int, bins: int) -> F64:
         """Less the share of fragments that would pass a contig's end."""
         edges = np.minimum(np.arange(bins + 1) << word_shift, 8 * len(self.flags) - 1)

@@ -23,6 +23,11 @@ def is_within(edges: I64, values: I64) -> NDArray[np.bool_]:
     return np.searchsorted(edges, values, "right") % 2 == 1
 
 
+def overlaps(ranges: I64, starts: I64, ends: I64) -> NDArray[np.bool_]:
+    """Whether each start and end meets one of the ascending `ranges` (count, 2)."""
+    return np.searchsorted(ranges[:, 0], ends) > np.searchsorted(ranges[:, 1], starts, "right")
+
+
 def evenly_spread(count: int) -> F64:
     """Numbers between 0 and 1 that stand in for random ones: the multiples of the golden ratio."""
     return np.arange(1, count + 1, dtype=np.float64) * 0.6180339887498949 % 1

@@ -29,9 +29,11 @@ class Distances:
         self._steady = self._errors * (priors.SURE_ERRORS if library.subsample.are_long else 1)
         usual = self._diversity + self._errors - self._steady
         self._parameters = {
-            "near": Parameter(Prior(self._total, 4)),
-            "distance": Parameter(Prior(usual, 2), max(self._quantile(0.5) - self._steady, usual / 2)),
-            "isolation": Parameter(Prior(0.5, 2), is_share=True),
+            "near": Parameter(Prior(self._total, priors.VAGUE)),
+            "distance": Parameter(
+                Prior(usual, priors.DISTANCE_SPREAD), max(self._quantile(0.5) - self._steady, usual / 2)
+            ),
+            "isolation": Parameter(priors.LONE_ISOLATION, is_share=True),
             "rate_spread": Parameter(priors.RATE_SPREAD, is_share=True),
             "conserved": Parameter(priors.CONSERVED, is_share=True),
             "conserved_rate": Parameter(priors.CONSERVED_RATE, is_share=True),
@@ -57,11 +59,13 @@ class Distances:
             limit = self._matches.clade.max_divergence * self._bases + self._errors
             beyond, nearest = float(self._counts[int(limit) + 1 :].sum()), self._quantile(0.05) - self._steady
             two = {
-                "near": Parameter(Prior(self._total, 4), (self._total - beyond) / 2 + 0.1),
+                "near": Parameter(Prior(self._total, priors.VAGUE), (self._total - beyond) / 2 + 0.1),
                 "distance": Parameter(Prior(usual, priors.DIVERSITY_SPREAD), max(nearest, usual)),
                 "isolation": Parameter(priors.ISOLATION, is_share=True),
-                "far": Parameter(Prior(self._total, 4), beyond + 0.1),
-                "further": Parameter(Prior(limit, 2), max(self._quantile(1 - beyond / self._total / 2) - limit, 0.5)),
+                "far": Parameter(Prior(self._total, priors.VAGUE), beyond + 0.1),
+                "further": Parameter(
+                    Prior(limit, priors.DISTANCE_SPREAD), max(self._quantile(1 - beyond / self._total / 2) - limit, 0.5)
+                ),
             }
             wider = self._fitted(self._parameters | two)
             # Where strains exchange genes, one source need not fit well either, so the misfit counts against a second.
@@ -96,5 +100,6 @@ class Distances:
             least = max(priors.STRANGER_CONTRAST * (values.distance + self._steady) - self._steady, 2 * ancestral)
             far = near._replace(lag=(least + values.further - ancestral) / 2, diversity=ancestral)
             peaks[1] = values.far * single_counts(far, rates, size)
+        # The tail is flat, but for a ramp beneath the peak.
         peaks[2] = values.tail / size * np.minimum(np.arange(size) / (2 * values.distance + 4), 1)
         return peaks * self._matching

@@ -18,22 +18,19 @@ def free_chances(anchors: Anchors, matches: Matches, claims: Claims) -> F64:
     size = len(matches.numbers)
     is_clear = sum_by(claims.on, claims.chances * (claims.leads < parameters.CLEAR_LEAD), size) < 0.5
     # They contest it by their sizes, and by a factor for each mismatch.
-    odds = min(3 * (matches.clade.diversity + matches.library.errors.deducted), 0.3)
-    powers = np.cumprod(np.append(1, np.full(_MAX_LEAD, odds)))
+    odds = parameters.MISMATCH_ODDS * (matches.clade.diversity + matches.library.errors.deducted)
+    powers = np.cumprod(np.append(1, np.full(_MAX_LEAD, min(odds, parameters.MAX_MISMATCH_ODDS))))
     own = max(matches.total(is_clear), 1) * powers[np.clip(-claims.leads, 0, _MAX_LEAD)]
     rival = anchors.sizes[claims.anchors] * powers[np.clip(claims.leads, 0, _MAX_LEAD)]
     free = (1 - sum_by(claims.on, claims.chances * rival / (own + rival), size)).clip(0)
-    return np.where(
-        is_clear,
-        free * chance_not_stray(matches, is_clear, ~is_clear * strays_expected(anchors, matches, claims)),
-        free,
-    )
+    strays = ~is_clear * strays_expected(anchors, matches, claims)
+    return np.where(is_clear, free * chance_not_stray(matches, is_clear, strays), free)
 
 
 def strays_expected(anchors: Anchors, matches: Matches, claims: Claims) -> F64:
     """For each match: how many more like it these sources may have, without a place on their own references.
 
-    Those are fragments in a gap of the assembly, those that the sketch missed, and repeats.
+    Those are fragments that the assembly lacks, those that the sketch missed, and repeats.
     """
     library = matches.library
     held = sum_by(claims.anchors, matches.weights[claims.on] * claims.chances, len(anchors.sizes))
@@ -43,11 +40,11 @@ def strays_expected(anchors: Anchors, matches: Matches, claims: Claims) -> F64:
 
 
 def chance_not_stray(matches: Matches, lone: Mask | F64, most: F64) -> F64:
-    """The chance that a `lone` fragment is not another source's, of which at `most` so many have landed here.
+    """The chance that a `lone` fragment is not another source's, of which at `most` so many have strayed here.
 
     Their share is read off the far half of the mismatch counts, where a source of this species would give none.
     """
     expected, observed = (sum_by(matches.mismatches, matches.weights * some) for some in (most, lone))
     is_far = expected.cumsum() >= expected.sum() / 2
-    rate = min(1.5 * observed[is_far].sum() / max(expected[is_far].sum(), 1e-9), 1)
+    rate = min(parameters.STRAY_MARGIN * observed[is_far].sum() / max(expected[is_far].sum(), 1e-9), 1)
     return (1 - rate * expected / observed.clip(1e-9)).clip(0)[matches.mismatches]

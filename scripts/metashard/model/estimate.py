@@ -44,9 +44,10 @@ def estimate(
         from metashard.model.hits_rule import profile_by_hits
 
         profile_by_hits(profile, hits, database, settings, sink)
+    assigned = profile.assigned + (profile.host_reads or 0)
     if not totals.reads:
         profile.warnings.append("The sample has no reads.")
-    elif (assigned := profile.assigned + (profile.host_reads or 0)) < FEW_ASSIGNED * totals.reads and not sample.blank:
+    elif assigned < FEW_ASSIGNED * totals.reads and not sample.blank:
         if profile.has_whole_genomes or not assigned:  # against organelles it is as it should be
             profile.warnings.append("Most reads are unassigned; shares of genome copies describe only the rest.")
         if assigned < HARDLY_ASSIGNED * totals.reads:

@@ -108,7 +108,7 @@ def _share_of_second_genome(matches: Matches, specific: Mask, others: Mask, draw
     """
     if matches.total(others) < parameters.MIN_OTHERS * matches.total(specific):
         return _ANY
-    places, own = np.sort(matches.positions[others]), np.sort(matches.positions[specific])
+    places, own = (np.sort(matches.callable_bases.joined(matches.positions[some])) for some in (others, specific))
     length = 64 * matches.callable_bases.words
 
     def share_within(reach: float) -> Range:

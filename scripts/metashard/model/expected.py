@@ -40,14 +40,16 @@ class Rates(NamedTuple):
 @lru_cache(64)  # a fit varies one parameter at a time
 def single_counts(lengths: Lengths, rates: Rates, size: int) -> F64:
     """(size,) by the mismatches against its own reference."""
-    _source_table(np.array(lengths + rates, np.float64), size, 1, table := np.empty(size))
+    table = np.empty(size)
+    _source_table(np.array(lengths + rates, np.float64), size, 1, table)
     return table
 
 
 @lru_cache(64)
 def joint_counts(lengths: Lengths, rates: Rates, size: int) -> F64:
     """(size + 1, size + 1), own reference first. The last row and column hold all higher counts."""
-    _joint_table(np.array(lengths + rates, np.float64), size, table := np.empty((size + 1, size + 1)))
+    table = np.empty((size + 1, size + 1))
+    _joint_table(np.array(lengths + rates, np.float64), size, table)
     return table
 
 

@@ -1,31 +1,24 @@
 """From the named sources to the rows of abundance.tsv, under `method: align`."""
 
 import math
-from collections import defaultdict
 
-import numpy as np
-
-from metashard.bits.layout import F64, GENOME_SHIFT
 from metashard.model import parameters, reasons
-from metashard.model.counting import sum_by
-from metashard.model.expected import member_counts
 from metashard.model.genome_shares import NOTABLE_BIAS, GenomeShares
 from metashard.model.groups import Group, gather, note_what_hides
 from metashard.model.limits import Limits
 from metashard.model.naming import Call, Named
 from metashard.model.piles import united_places
-from metashard.model.result import Finding, Profile, group_name
-from metashard.model.rows import Bound, complete, new_row
-from metashard.model.rows import Kind as RowKind
+from metashard.model.result import Finding, Profile
+from metashard.model.rows import Bound, complete
+from metashard.model.source_rows import member_row, relative_row, unfound_row
 from metashard.model.sources import Sources
-from metashard.model.targets import is_host, is_shared, reads_by_finding, species_below, target_species, target_taxa
+from metashard.model.targets import is_host, is_shared, reads_by_finding, target_species, target_taxa
 from metashard.model.whole_sample import Role, divide
 
 MAX_LISTED_LIMITS = 2000  # in a database of more species, those without a match are left out of Profile.limits
-SUSPICION_SIGMAS = 2  # with so much, a species that failed the test still counts as seen in a blank
 
 
-class Findings:
+class ShotgunFindings:
     def __init__(self, sources: Sources, named: list[Named]) -> None:
         self._sources, self._library = sources, sources.library
         self._database, self._settings = self._library.database, self._library.settings
@@ -47,7 +40,7 @@ class Findings:
             for at in self._others
             if self._database.species[at] not in taken
             and (
-                self._limits.of(at).leading.sum() >= self._settings.min_fragments
+                self._limits.of(at).best >= self._settings.min_fragments
                 or (at in self._targets and self._is_inseparable(at))
             )
         ]
@@ -57,7 +50,7 @@ class Findings:
         taxids, shares = self._database.species, self._genome_shares
         taxa, sizes = [group.taxid for group in self._members], [group.size for group in self._members]
         reads = dict(zip(self._members, reads_by_finding(profile.direct_reads, taxa, sizes, self._database.taxonomy)))
-        rows = [self._member_row(one, reads[one]) if one.is_member else self._relative_row(one) for one in self._groups]
+        rows = [self._member_row(one, reads[one]) if one.is_member else relative_row(one) for one in self._groups]
         least_bases = self._share_the_whole(rows, profile)
 
         own = {at: self._own_fragments(at) for at in self._others}
@@ -107,9 +100,6 @@ class Findings:
         limit = min(typical / shares.fragments, 1.0) if shares.fragments else None
         return bounds, Bound(None, min(typical * per_fragment, 1.0), limit)
 
-    def _names(self, species: list[int]) -> list[str]:
-        return [self._database.taxonomy[self._database.species[at]].name for at in species]
-
     def _is_inseparable(self, species: int) -> bool:
         """Whether a source could hide much of it."""
         limit = self._limits.of(species)
@@ -123,110 +113,26 @@ class Findings:
         limit, evidence = self._limits.of(species), self._sources.dropped.get(species)
         if limit.unnamed or not limit.sister:
             return round(limit.near)
-        return round(evidence.observed - evidence.background) if evidence and evidence.sigmas >= SUSPICION_SIGMAS else 0
-
-    def _row(
-        self, taxid: int, kind: RowKind, reads: float, species: list[int], anchor: int, counts: F64, distance: float
-    ) -> Finding:
-        """`counts` are its fragments by their mismatches. They are shown beside those of a member at `distance`."""
-        library, taxids = self._library, [self._database.species[at] for at in species]
-        expected = counts.sum() * member_counts(
-            distance * library.hits.scale, library.errors.deducted * library.hits.scale
-        )
-        size = 1 + int(max(np.flatnonzero(values >= 0.5).max(initial=0) for values in (counts, 10 * expected)))
-        genome = int(library.subsample.measured[anchor])
-        row = new_row(self._database.taxonomy, kind, taxids, round(reads), taxid)
-        row.assembly, row.genome = self._database.genomes[genome].label, genome
-        row.differences = np.pad(counts, (0, size))[:size].round().astype(int).tolist()
-        row.differences_if_present = expected[:size].round(2).tolist()
-        return row
-
-    def _source_row(self, group: Group, kind: RowKind, reads: float, shown_distance: float) -> Finding:
-        first = group.first
-        counts = sum_by(first.matches.mismatches, first.matches.weights * first.chances)
-        row = self._row(group.taxid, kind, reads, group.nearest, first.species, counts, shown_distance)
-        row.identity, row.breadth = 1 - first.distance, first.breadth.ratio
-        row.fragments = min(round(math.fsum(source.fragments for source in group.sources)), row.reads)
-        return row
+        if evidence and evidence.sigmas >= parameters.SUSPICION_SIGMAS:
+            return round(evidence.observed - evidence.background)
+        return 0
 
     def _member_row(self, group: Group, reads: int) -> Finding:
-        first, matches = group.first, group.first.matches
-        row = self._source_row(group, "member" if first.call is Call.MEMBER else "border", reads, first.distance)
-        row.could_be_relative = bool(first.could_be_either)
-        if matches.clade.grouping and len(group.nearest) > 1:
-            row.name = self._strain_group_name(group.nearest)
-        piled = matches.total(matches.is_piled & (first.chances >= 0.5))
-        row.reason = reasons.for_member(row.fragments or 0, first.distance, piled, self._names(group.nearest))
-        if first.is_partial:
-            row.reason = reasons.for_partial(row.fragments or 0, first.distance, first.breadth)
-        elif row.could_be_relative:
-            row.reason += reasons.FAR_MEMBER
-        row.depth, row.assembly_reads = group.amount.depth.value, self._reads_by_assembly(first, reads)
-        row.nearest_assembly = next(iter(row.assembly_reads))
+        row, species = member_row(group, reads), group.first.species
         if group in self._genome_shares.shares:
             row.genome_share, row.genome_share_low, row.genome_share_high = self._genome_shares.shares[group]
-            row.detection_limit = self._genome_shares.detection_limit(first.species)
+            row.detection_limit = self._genome_shares.detection_limit(species)
         elif is_shared(group.taxid, self._database.taxonomy, self._settings):
-            row.reason += reasons.for_uncounted(self._library.kind(first.species))
-        return row
-
-    def _strain_group_name(self, species: list[int]) -> str:
-        """Such as "Escherichia coli or Shigella". Among several genera, a whole one stands for its species."""
-        taxonomy, taxids = self._database.taxonomy, sorted(self._database.species[at] for at in species)
-        by_genus = defaultdict(list)
-        for taxid in taxids:
-            by_genus[taxonomy[taxid].parent].append(taxid)
-        named = []
-        for genus, own in by_genus.items():
-            is_whole = 1 < len(own) == len(species_below(genus, self._database))
-            named += [genus] if is_whole and len(by_genus) > 1 else own
-        return group_name([taxonomy[taxid].name for taxid in named])
-
-    def _reads_by_assembly(self, source: Named, reads: int) -> dict[str, int]:
-        """In proportion to the fragments that each fits best, the nearest first."""
-        matches, subsample = source.matches, self._library.subsample
-        genomes = subsample.places[matches.numbers] >> GENOME_SHIFT
-        votes = matches.weights * source.chances * np.where(subsample.is_tied[matches.numbers], 1e-6, 1)
-        by_label = defaultdict(float, {self._database.genomes[subsample.measured[source.species]].label: 1e-9})
-        for genome in self._database.genomes_of_species[source.species]:
-            if self._database.kinds[genome] == self._library.kind(source.species):
-                by_label[self._database.genomes[genome].label] += float(votes[genomes == genome].sum())
-        labels, weights = zip(*sorted(by_label.items(), key=lambda pair: -pair[1]))
-        parts = np.diff(np.rint(reads * np.cumsum(weights) / sum(weights)), prepend=0).astype(int).tolist()
-        return {label: part for label, part in zip(labels, parts) if part or label == labels[0]}
-
-    def _relative_row(self, group: Group) -> Finding:
-        first, clade = group.first, group.first.matches.clade
-        reads = math.fsum(one.fragments for one in group.sources) if self._library.subsample.are_long else group.size
-        row = self._source_row(group, "relative", reads, clade.diversity)
-        row.could_be = [self._database.species[at] for at in sorted(group.could_be)]
-        row.reason = reasons.for_relative(
-            self._names(first.nearest),
-            first.distance,
-            self._library.max_divergence(first.species),
-            first.could_be_either,
-        )
+            row.reason += reasons.for_uncounted(self._library.kind(species))
         return row
 
     def _rejected_row(self, species: int) -> Finding:
-        limit, library = self._limits.of(species), self._library
-        kind: RowKind = "not_excluded" if self._is_inseparable(species) else "rejected"
-        counts = limit.leading
-        row = self._row(
-            self._database.species[species],
-            kind,
-            limit.reads,
-            [species],
-            species,
-            counts,
-            library.clade(species).diversity,
+        limit = self._limits.of(species)
+        row = unfound_row(self._library, species, limit, self._is_inseparable(species))
+        row.reason = self._why_rejected(species)
+        row.fragments = min(
+            round(limit.unnamed.fragments) if limit.unnamed else self._own_fragments(species), row.reads
         )
-        row.reason, row.fragments = self._why_rejected(species), min(self._own_fragments(species), row.reads)
-        if counts.any():
-            median = np.searchsorted(counts.cumsum(), counts.sum() / 2).item() / library.hits.scale
-            row.identity = 1 - max(median - library.errors.deducted, 0)
-        if limit.unnamed:
-            row.breadth, row.fragments = limit.unnamed.breadth.ratio, min(round(limit.unnamed.fragments), row.reads)
         return row
 
     def _why_rejected(self, species: int) -> str:
@@ -236,19 +142,16 @@ class Findings:
         if species in self._hiding:
             return reasons.for_hidden(taxonomy[self._hiding[species].taxid].name)
         if limit.unnamed and limit.unnamed.owner is not None:
-            return reasons.for_organelle_of(*self._names([limit.unnamed.owner]))
+            return reasons.for_organelle_of(*self._library.names([limit.unnamed.owner]))
         if limit.unnamed and limit.unnamed.call is Call.UNEVEN:
             return reasons.for_uneven(limit.unnamed.breadth)
         if limit.sister and not limit.unnamed:
-            name = reasons.listed(self._names(limit.sister.nearest), "or")
+            name = reasons.listed(self._library.names(limit.sister.nearest), "or")
             source = name if limit.sister.is_counted else f"a relative of {name}"
             return reasons.for_explained(source, not self._is_inseparable(species))
         if limit.near < limit.leading.sum() / 2:
             return reasons.FAR
-        if limit.distinct >= self._settings.min_fragments and (
-            not limit.unnamed or limit.distinct > 2 * limit.unnamed.fragments
-        ):
+        distinct = limit.unnamed.fragments if limit.unnamed else limit.distinct
+        if limit.distinct >= self._settings.min_fragments and (not limit.unnamed or limit.distinct > 2 * distinct):
             return reasons.PILED if limit.is_piled else reasons.STRAY
-        return reasons.for_too_few(
-            limit.unnamed.fragments if limit.unnamed else limit.distinct, self._settings.min_fragments
-        )
+        return reasons.for_too_few(distinct, self._settings.min_fragments)

@@ -8,7 +8,7 @@ import numpy as np
 
 from metashard.bits.layout import GENOME_SHIFT, I64, POSITION_MASK
 from metashard.index.database import OpenDatabase
-from metashard.model.counting import evenly_spread
+from metashard.model.counting import evenly_spread, overlaps
 from metashard.model.kernels.bundles import COUNTS
 from metashard.model.parameters import MIN_GAP_SHARE
 from metashard.model.subsample import Mask, Subsample
@@ -47,7 +47,7 @@ def _touch_gaps(subsample: Subsample, database: OpenDatabase, gapped: list[int])
         matches, gaps = np.flatnonzero(genomes == genome), database.gaps(genome)
         starts = subsample.places[matches] >> 1 & POSITION_MASK
         ends = starts + subsample.spans[subsample.fragment_of[matches]]
-        touches[matches] = np.searchsorted(gaps[:, 0], ends) > np.searchsorted(gaps[:, 1], starts, "right")
+        touches[matches] = overlaps(gaps, starts, ends)
     return touches
 
 

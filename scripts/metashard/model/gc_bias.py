@@ -56,9 +56,8 @@ def _stretches(database: OpenDatabase, genome: int) -> list[tuple[int, int, int,
             # A window belongs to the interval that owns its first word. The flank holds the rest of it.
             low, high = (-(-((int(end[at]) >> 6) - origin) // WINDOW_WORDS) * WINDOW_WORDS for end in intervals[3:5])
             for start in range(0, words, step):
-                if (first := max(start, low)) < (
-                    last := min(start + STRETCH_WORDS, high, words - words % WINDOW_WORDS)
-                ):
+                first, last = max(start, low), min(start + STRETCH_WORDS, high, words - words % WINDOW_WORDS)
+                if first < last:
                     stretches.append((shard, origin, first, last))
     return stretches
 

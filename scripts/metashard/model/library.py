@@ -38,6 +38,7 @@ class Library:
         self.fragment_bases = max(float((subsample.weights * subsample.bases).sum()) / total, 1)
         self.copies = copies_of_a_molecule(subsample)
         self.callable_bases, self.clade = cache(self._callable_bases), cache(self._clade)
+        self.outside_gaps = cache(self._outside_gaps)
 
     @cached_property
     def spans(self) -> I64:
@@ -83,8 +84,15 @@ class Library:
         half = 32 * self.callable_words(species) / self.fragment_bases if self.is_assembled else math.inf
         return min(self.settings.min_fragments, max(half, 1))
 
+    def is_worth_a_try(self, species: int, fragments: float) -> bool:
+        """With half of those that it needs, a fit may give it the rest."""
+        return 2 * fragments >= self.fragments_needed(species)
+
     def kind(self, species: int) -> str:
         return self.database.kinds[self.subsample.measured[species]]
+
+    def names(self, species: list[int]) -> list[str]:
+        return [self.database.taxonomy[self.database.species[at]].name for at in species]
 
     def taxon_of(self, species: list[int]) -> int:
         return naming_taxon([self.database.species[at] for at in species], self.database.taxonomy)
@@ -92,7 +100,7 @@ class Library:
     def genome_bases(self, species: int) -> int:
         return self.database.genomes[self.subsample.measured[species]].haploid_bases
 
-    def outside_gaps(self, species: int) -> float:
+    def _outside_gaps(self, species: int) -> float:
         return share_outside_gaps(self.database, int(self.subsample.measured[species]), float(self.spans.mean()))
 
     def organelle_places(self, species: int) -> I64:

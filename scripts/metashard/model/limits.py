@@ -35,6 +35,7 @@ class Limit:
     # The fragments that fit it better than any anchor
     leading: F64 = field(default_factory=lambda: np.zeros(1))  # by their mismatches
     reads: float = 0  # that hold them
+    best: float = 0  # those that fit no other species better, each counted for one
     near: float = 0  # those that are as near as a member's
     distinct: int = 0  # of those
     is_piled: bool = False  # most of those lie on a few spots or on repeats
@@ -195,6 +196,7 @@ def _describe_leading(matches: Matches, is_leading: Mask, limit: Limit) -> None:
     is_leading = is_leading & ~matches.is_imputed
     is_near = is_leading & matches.is_near
     limit.leading = sum_by(matches.mismatches, matches.weights * is_leading)
+    limit.best = matches.total(is_leading & (matches.numbers == library.subsample.match_starts[matches.fragments]))
     limit.near, limit.distinct = matches.total(is_near), matches.draws(is_near)
     if limit.distinct >= library.settings.min_fragments:
         is_spread = is_near & matches.is_evidence & ~matches.piles(is_near, parameters.EVIDENCE_PILES)

@@ -7,11 +7,12 @@ import numpy as np
 
 from metashard.bits.layout import F64, I64, PIECE_BASES
 from metashard.model import parameters
-from metashard.model.counting import is_within
+from metashard.model.counting import is_within, overlaps
 from metashard.model.evenness import MAX_BINS, MIN_BIN_WORDS, Breadth, in_piles, measure_breadth
 from metashard.model.library import Library
 from metashard.model.subsample import IMPUTED, Mask
 
+_BESIDE_A_GAP = 128  # bases; within two words of a gap no base is callable
 _COMPARED_FRAGMENTS = 20_000
 
 
@@ -36,8 +37,8 @@ class Matches:
         # The others are of a species that fits them clearly better, and would pass for a stranger here.
         self.fits_well = self.mismatches - subsample.least_mismatches[self.fragments] < parameters.CLEAR_LEAD
         # A chimera has all its differences at one end. An organism's lie all along its reads.
-        is_whole = self._holds_its_read() if subsample.are_long else subsample.is_cut[self.numbers] == 0
-        self.is_evidence = self.is_callable & is_whole
+        self._is_whole = self._holds_its_read() if subsample.are_long else subsample.is_cut[self.numbers] == 0
+        self.is_evidence = self.is_callable & self._is_whole
 
     def _holds_its_read(self) -> Mask:
         """A long read that matches in a small part only has mobile DNA there, and is of another species."""
@@ -53,6 +54,17 @@ class Matches:
         """A contaminated scaffold must neither hide a true trace nor vouch for another source's fragments."""
         self.is_piled = self.piles(counted, parameters.EVIDENCE_PILES)
         self.is_evidence = self.is_evidence & ~self.is_piled
+
+    @property
+    def is_comparable(self) -> Mask:
+        """With a sister's match. Those that only a gap nearby keeps from being callable count too."""
+        library, subsample = self.library, self.library.subsample
+        if subsample.are_long or library.outside_gaps(self.species) >= 1 - parameters.MIN_GAP_SHARE:
+            return self.is_evidence
+        gaps = library.database.gaps(int(subsample.measured[self.species]))
+        starts, ends = self.positions - _BESIDE_A_GAP, self.positions + int(library.spans[-1]) + _BESIDE_A_GAP
+        is_beside_a_gap = (self.positions >= 0) & overlaps(gaps, starts, ends)
+        return self.is_evidence | self.is_imputed | (is_beside_a_gap & self._is_whole & ~self.is_piled)
 
     @cached_property
     def is_organelle(self) -> Mask:

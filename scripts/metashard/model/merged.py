@@ -11,7 +11,7 @@ from metashard.bits.compiled import kernel
 from metashard.bits.layout import FRAGMENT_PIECES, I32, I64, Candidates
 from metashard.model.kernels.bundles import LONG_BASES, MIN_COMPARED, ONE, Fragments
 from metashard.model.kernels.fragments import join_pieces
-from metashard.model.parameters import MAX_DISTANCE
+from metashard.model.parameters import ERROR_MARGIN, MAX_DISTANCE
 from metashard.reads.split import ReadTotals
 from metashard.screen.selection import Selection
 from metashard.store import Block
@@ -50,7 +50,7 @@ class MergedHits:
     @property
     def worst(self) -> float:
         """The share of differing bases beyond which a candidate is no match."""
-        return min(MAX_DISTANCE + 1.2 * self.totals.error_rate, 2 * MAX_DISTANCE)
+        return min(MAX_DISTANCE + ERROR_MARGIN * self.totals.error_rate, 2 * MAX_DISTANCE)
 
     def each(self, work: Callable[[int], T], step: int = 1) -> Iterator[T]:
         """Every `step`th block. No layout changes the blocks."""

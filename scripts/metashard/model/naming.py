@@ -15,7 +15,7 @@ from metashard.model.evidence import Evidence
 from metashard.model.fitting import Fit
 from metashard.model.matches import Matches
 from metashard.model.recurrence import is_one_organism
-from metashard.model.sources import Source
+from metashard.model.source import Source
 
 
 class Call(Enum):

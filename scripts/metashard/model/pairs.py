@@ -16,6 +16,7 @@ from metashard.model.kernels import genealogy
 from metashard.model.parameters import Prior
 
 Parameters = dict[str, Parameter]
+_FEWEST_FRAGMENTS = 3  # fewer are not worth the rival fits, as they fail the test anyway
 _as_observed = kernel(genealogy.as_observed)
 
 
@@ -48,70 +49,99 @@ def fit_pair(table: PairTable, fits: list[Fit]) -> F64:
 
     shared, sister, candidate, stranger = _parameters(table)
     fit = fitted(shared | sister | candidate)
-    if fit.deviance > 0.6 * fit.freedom + priors.SOURCE_DEVIANCE:  # else too little is left to gain
+    if fit.deviance > priors.GOOD_FIT * fit.freedom + priors.SOURCE_DEVIANCE:  # else too little is left to gain
         wider = fitted(shared | sister | candidate | stranger)
         fit = wider if wider.beats(fit) else fit
     expected, has_stranger = _mixture(fit.values, table), hasattr(fit.values, "stranger")
     of_sister, own, of_stranger = expected / (expected.sum(axis=0) + 1e-12)
-    if is_alone := not table.is_sister_found and fit.values.reach < 0.5:
-        # A member of the sister has yet to pass its own test. Until then its part counts as the candidate's.
+    # A member of the sister has yet to pass its own test. Until then its part counts as the candidate's.
+    is_alone = not table.is_sister_found and fit.values.reach < priors.NEAR_REACH
+    if is_alone:
         own, sister = own + of_sister, {}
-    is_plain = is_alone and not has_stranger and table.distance < table.limit / 3
-    if not is_plain and (table.counts * (own >= 0.5)).sum() >= 3:
-        rest = fit.starts(shared | sister)
-        starts = {"stranger": float((table.counts * (own + of_stranger)).sum()), "branch": 0.3, "fork": 0.7}
-        in_its_place = {name: stranger[name]._replace(start=start) for name, start in starts.items()}
-        rivals = [rest | in_its_place, *[rest | (fit.starts(stranger) if has_stranger else {})] * bool(sister)]
-        own = own * all(fit.beats(fitted(rival)) for rival in rivals)
-    return np.stack([own, of_stranger])
+    is_plainly_a_member = is_alone and not has_stranger and table.distance < priors.PLAIN_REACH * table.limit
+    if is_plainly_a_member or (table.counts * (own >= 0.5)).sum() < _FEWEST_FRAGMENTS:
+        return np.stack([own, of_stranger])
+
+    # The candidate must do better than a stranger in its place, and than the others without it.
+    others = fit.starts(shared | sister)
+    starts = {"stranger": float((table.counts * (own + of_stranger)).sum()), "branch": 0.3, "fork": 0.7}
+    rivals = [others | {name: stranger[name]._replace(start=start) for name, start in starts.items()}]
+    if sister:
+        rivals.append(others | fit.starts(stranger) if has_stranger else others)
+    is_needed = all(fit.beats(fitted(rival)) for rival in rivals)
+    return np.stack([own * is_needed, of_stranger])
 
 
-def _parameters(table: PairTable) -> tuple[Parameters, ...]:
-    """Those that all three sources share, and those of each. They start from the table's margins."""
-    counts, size, limit = table.counts, len(table.counts) - 1, table.limit
+class _Starts(NamedTuple):
+    """Rough values from the table's margins, in fragments and in mismatches a fragment."""
+
+    total: float
+    sister: float
+    candidate: float
+    stranger: float
+    apart: float  # the two references
+    distance: float  # of a member
+    further: float  # of a stranger
+
+
+def _starts(table: PairTable) -> _Starts:
+    counts, size = table.counts, len(table.counts) - 1
     first, second = np.indices(counts.shape)
     least, total = np.minimum(first, second), max(float(counts.sum()), 1)
-    is_near, is_mostly_far = least <= limit + table.errors, table.distance >= limit / 2
+    is_near, is_mostly_far = least <= table.limit + table.errors, table.distance >= table.limit / 2
+    surely_far = 0.7 if is_mostly_far else 0
 
     def mean(values: np.ndarray, cells: np.ndarray, default: float) -> float:
         return float(((counts * values)[cells].sum() + default) / (counts[cells].sum() + 1))
 
-    apart = max(mean(np.abs(first - second), np.maximum(first, second) < size, size), 0.1)
-    leading, clearly, trailing = (
+    leading, clearly_leading, trailing = (
         float(counts[is_near & cells].sum()) for cells in (first > second, first > second + 1, first < second)
     )
-    far = max(float(counts[~is_near].sum()), 0.7 * total * is_mostly_far)
-    own = max(clearly / 2, (leading - trailing) / max(leading + trailing, 1) * total) * (1 - 0.7 * is_mostly_far)
-    distance = table.diversity if is_mostly_far else max(table.distance, table.diversity / 4)
-    usual_reach = min(table.diversity / limit, 0.5)  # a reach is a distance over max_divergence
+    decided, far = max(leading + trailing, 1), max(float(counts[~is_near].sum()), surely_far * total)
+    return _Starts(
+        total=total,
+        sister=max((total - far) * trailing / decided, total / 50),
+        candidate=max(clearly_leading / 2, (leading - trailing) / decided * total) * (1 - surely_far) + 0.1,
+        stranger=far + 1,
+        apart=max(mean(np.abs(first - second), np.maximum(first, second) < size, size), 0.1),
+        distance=table.diversity if is_mostly_far else max(table.distance, table.diversity / 4),
+        further=mean(least, ~is_near | is_mostly_far, table.limit),
+    )
+
+
+def _parameters(table: PairTable) -> tuple[Parameters, ...]:
+    """Those that all three sources share, and those of each. A reach is a distance over max_divergence."""
+    start, limit = _starts(table), table.limit
+    usual_reach = min(table.diversity / limit, priors.NEAR_REACH)
+    unmatched = min(table.counts[:, -1].sum() / start.total + 0.01, 0.9)
+    unsure_errors = (1 - priors.SURE_ERRORS) * table.errors + priors.UNSTATED_MISMATCHES
     shared = {
-        "reach": Parameter(Prior(usual_reach, 1.2), min(distance / limit, 0.5), is_share=True),
+        "reach": Parameter(
+            Prior(usual_reach, priors.REACH_SPREAD), min(start.distance / limit, priors.NEAR_REACH), is_share=True
+        ),
         "isolation": Parameter(priors.ISOLATION, is_share=True),
-        "split": Parameter(Prior(apart / 2, 1.5)),
+        "split": Parameter(Prior(start.apart / 2, priors.LOOSE)),
         "ancestral": Parameter(_times(priors.ANCESTRAL_DIVERSITY, table.diversity)),
         "rate_spread": Parameter(priors.RATE_SPREAD, is_share=True),
         "conserved": Parameter(priors.CONSERVED, is_share=True),
-        "errors": Parameter(Prior((1 - priors.SURE_ERRORS) * table.errors + 0.02, 1.5)),
+        "errors": Parameter(Prior(unsure_errors, priors.LOOSE)),
         "assembly_errors": Parameter(_times(priors.ASSEMBLY_ERRORS, table.bases)),
         "missing": Parameter(priors.MISSING, is_share=True),
-        "unshared": Parameter(Prior(priors.MISSING.median, 3), min(counts[:, size].sum() / total + 0.01, 0.9), True),
+        "unshared": Parameter(priors.UNSHARED, unmatched, is_share=True),
         "misplaced": Parameter(priors.MISPLACED),
         "candidate_misplaced": Parameter(priors.MISPLACED),
-        "misplaced_slope": Parameter(Prior(2, 0.5)),  # its factor from no mismatch to the middle of the table
-        "seeding": Parameter(Prior(1, 0.7)),  # the power of `matching`
+        "misplaced_slope": Parameter(priors.MISPLACED_SLOPE),
+        "seeding": Parameter(priors.SEEDING),
     }
-    sister = {
-        "sister": Parameter(Prior(total, 4), max((total - far) * trailing / max(leading + trailing, 1), total / 50))
-    }
+    sister = {"sister": Parameter(Prior(start.total, priors.VAGUE), start.sister)}
     candidate = {
-        "candidate": Parameter(Prior(total / 100, 5), own + 0.1),
+        "candidate": Parameter(_times(priors.CANDIDATE_SHARE, start.total), start.candidate),
         "candidate_reach": Parameter(Prior(usual_reach, priors.DIVERSITY_SPREAD), is_share=True),
     }
-    further = mean(least, ~is_near | is_mostly_far, limit)
     stranger = {
-        "stranger": Parameter(Prior(total / 10, 4), far + 1),
-        "branch": Parameter(Prior(limit, 1.5), max(further - table.errors - apart / 2, limit / 4)),
-        "fork": Parameter(Prior(0.5, 1.2), is_share=True),  # where it leaves the path between the two references
+        "stranger": Parameter(_times(priors.STRANGER_SHARE, start.total), start.stranger),
+        "branch": Parameter(Prior(limit, priors.LOOSE), max(start.further - table.errors - start.apart / 2, limit / 4)),
+        "fork": Parameter(priors.FORK, is_share=True),
     }
     return shared, sister, candidate, stranger
 

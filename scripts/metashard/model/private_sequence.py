@@ -58,6 +58,11 @@ def divide_by_private_depth(anchors: Anchors, larger: Matches, smaller: Matches)
     if significance(if_alone, float(most_behind(observed))) < parameters.PRESENCE_SIGMAS:
         return None
 
+    # Contamination of the larger assembly is thin too. But then hardly any shared fragment fits the smaller best.
+    decided = held[larger.fragments] * ~is_private[labels] * (leads != 0)
+    if larger.mean(leads < 0, decided) < (1 - observed / if_alone) / 2:
+        return None
+
     is_own = is_private[labels] & (leads > 0)
     shared = held[larger.fragments] * ~is_own
     of_larger = np.where(is_own, free, shared * _by_lead(leads, larger.weights * shared, observed / if_alone))

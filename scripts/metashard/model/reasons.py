@@ -22,17 +22,17 @@ def listed(names: list[str], last_word: str) -> str:
 
 
 def counted(count: float, noun: str) -> str:
-    return f"{round(count):,} {noun}{'s' * (round(count) != 1)}"
+    return f"1 {noun}" if round(count) == 1 else f"{round(count):,} {noun}s"
 
 
 def for_member(fragments: int, distance: float, piled: float, names: list[str]) -> str:
-    match = f"{counted(fragments, 'distinct fragment')} match{'es' * (fragments == 1)}"
+    match = "1 distinct fragment matches" if fragments == 1 else f"{fragments:,} distinct fragments match"
     reason = f"{match} at {percent(1 - distance)} identity, spread over the genome."
     if len(names) > 1:
         reason = f"One or more of {listed(names, 'and')}, which these reads cannot separate. {reason}"
-    return reason + f" Another {round(piled):,} lie piled on a few spots and count as no evidence." * (
-        piled >= max(_NOTABLE_PILES * fragments, 1)
-    )
+    if piled >= max(_NOTABLE_PILES * fragments, 1):
+        reason += f" Another {round(piled):,} lie piled on a few spots and count as no evidence."
+    return reason
 
 
 def for_relative(nearest: list[str], distance: float, limit: float, could_be_member: bool) -> str:
