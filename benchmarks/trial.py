@@ -1,29 +1,30 @@
 """Is what metashard states true as often as it says? A randomised trial on real genomes.
 
-    trial.py POOLS.toml OUT [--seed 1] [--worlds 3] [--samples 12] [--only POOL]
+    trial.py POOLS.toml OUT [--seed 1] [--worlds 3] [--samples 12] [--only POOL] [--rough]
 
 For each pool of genomes it draws worlds (make_worlds.py), runs `metashard` (on PATH, or in $METASHARD)
 with every species of the database as a target, and scores. OUT/faults.tsv lists each wrong statement.
+With --rough, the same worlds get the flaws of real assemblies and libraries (roughen.py).
 A world or a run that is already in OUT is kept: delete OUT/*/out to run again.
 
 false     `present` rows of species that are not in the sample
-missed    species of the database with 5 % of the DNA and 200 fragments, not `present` or under an `ambiguous` row
+missed    species of the database with 5 % of the DNA and 200 fragments, neither `present` nor under an `ambiguous` row
 cleared   species that are in the sample, are not `present`, and have more of the DNA than their stated bound
+phantom   `relative` rows with 2 % of the DNA, in samples whose species are all in the database
 dna       of the species that are in the sample and `present`, percent whose dna_share interval holds the truth
 unknown   percent of samples whose unknown_share interval holds the truth
 genome    as dna, for genome_share, in samples with several `present` rows, all true, and no `ambiguous` one
-error     mean points of a sample's DNA given to the wrong species or wrongly to the unknown; `ambiguous` counts half
+error     points of a sample's DNA given to the wrong species or wrongly to the unknown, a mean. `ambiguous` counts
+          half, but whole for Escherichia coli, of which Shigella is a part
 width     points, the summed width of a sample's intervals and bounds, a median
-
-Where the tables have no dna_share, read_share stands in, with the relative interval of genome_share.
 """
 
 from __future__ import annotations
 
 import argparse
-import csv
 import gzip
 import os
+import random
 import statistics
 import subprocess
 import tomllib
@@ -32,12 +33,16 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from make_microbes import read_table
 from make_sausages import write_table
 from make_worlds import write_world
+from roughen import roughen
 from score import Row, read_samples
 
-COLUMNS = "samples", "false", "missed", "cleared", "dna", "unknown", "genome", "error", "width"
+COLUMNS = "samples", "false", "missed", "cleared", "phantom", "dna", "unknown", "genome", "error", "width"
 SLACK = 1e-4  # an interval may miss by this much: tables are rounded
+COLI = "562"
+COUNTS = ("false", "missed", "cleared", "phantom")
 Interval = tuple[float, float, float]  # estimate, low, high
 Statement = tuple[str, float, str]  # the column that it counts in, its value, and what was said
 
@@ -58,24 +63,9 @@ class Taxonomy:
         return {taxid} if self.parents[taxid] == taxid else {taxid} | self.lineage(self.parents[taxid])
 
 
-def read_table(path: Path) -> list[Row]:
-    with path.open() as lines:
-        return list(csv.DictReader(lines, delimiter="\t"))
-
-
 def interval(row: Row, column: str) -> Interval:
     estimate, low, high = (float(row.get(column + end) or 0) for end in ("", "_low", "_high"))
     return estimate, low, high
-
-
-def dna_share(row: Row, assigned: float) -> Interval:
-    if "dna_share" in row:
-        return interval(row, "dna_share")
-    share, low, high = interval(row, "genome_share")
-    if not share:
-        return 0, 0, min(1, assigned * high / (1 - high)) if high < 1 else 1
-    scale = float(row["read_share"]) / share
-    return share * scale, low * scale, high * scale
 
 
 def holds(stated: Interval, truth: float) -> bool:
@@ -91,10 +81,9 @@ def judge(parts: list[Row], rows: list[Row], summary: Row, taxonomy: Taxonomy) -
     known = {part["taxid"]: part for part in parts if part["in_database"] == "true"}
     truth = {taxid: int(part["fragments"]) / total for taxid, part in known.items()}
     present = {row["taxid"]: row for row in rows if row["status"] == "present"}
-    clades = {row["taxid"] for row in rows if row["status"] == "ambiguous" and row["rank"] != "species"}
-    assigned = sum(float(row["read_share"] or 0) for row in rows if row["status"] in ("present", "ambiguous"))
+    clades = {row["taxid"] for row in rows if row["status"] == "ambiguous" and interval(row, "dna_share")[0]}
     stated = {
-        row["taxid"]: dna_share(row, assigned)
+        row["taxid"]: interval(row, "dna_share")
         for row in rows
         if row["rank"] == "species" and row["status"] != "relative"
     }
@@ -120,10 +109,18 @@ def judge(parts: list[Row], rows: list[Row], summary: Row, taxonomy: Taxonomy) -
             share, given = copies[taxid] / sum(copies.values()), interval(row, "genome_share")
             yield "genome", holds(given, share), told(row["name"], share, given)
 
+    if all(part["in_database"] == "true" or part["taxid"] == "0" for part in parts):
+        for row in (row for row in rows if row["status"] == "relative"):
+            yield "phantom", interval(row, "dna_share")[0] >= 0.02, told(row["name"], 0, interval(row, "dna_share"))
+
     unknown = 1 - sum(truth.values())
-    given = interval(summary, "unknown_share") if "unknown_share" in summary else (1 - assigned,) * 3
+    given = interval(summary, "unknown_share")
     yield "unknown", holds(given, unknown), told("unknown", unknown, given)
-    wrong = sum(abs(truth.get(taxid, 0) - stated[taxid][0] * (taxid in present)) for taxid in truth | present)
+    shares = {taxid: stated[taxid][0] for taxid in present}
+    if COLI in truth and COLI not in present:
+        groups = (row for row in rows if row["status"] == "ambiguous" and row["taxid"] in taxonomy.lineage(COLI))
+        shares[COLI] = sum(interval(row, "dna_share")[0] for row in groups)
+    wrong = sum(abs(truth.get(taxid, 0) - shares.get(taxid, 0)) for taxid in truth | shares)
     yield "error", 50 * (wrong + abs(unknown - given[0])), ""
     yield "width", 100 * sum(high - low for _, low, high in (*stated.values(), given)), ""
 
@@ -138,7 +135,7 @@ def run(world: Path, taxonomy: Path) -> None:
 
 
 def figures(values: dict[str, list[float]]) -> list[str]:
-    counts = [len(values["error"]), *(sum(values[column]) for column in ("false", "missed", "cleared"))]
+    counts = [len(values["error"]), *(sum(values[column]) for column in COUNTS)]
     rates = [100 * statistics.fmean(values[column] or [np.nan]) for column in ("dna", "unknown", "genome")]
     points = statistics.fmean(values["error"]), statistics.median(values["width"])
     return [*(f"{n:.0f}" for n in counts + rates), *(f"{n:.2f}" for n in points)]
@@ -151,19 +148,22 @@ def main() -> None:
     for flag, default in (("--seed", 1), ("--worlds", 3), ("--samples", 12)):
         parser.add_argument(flag, type=int, default=default)
     parser.add_argument("--only")
+    parser.add_argument("--rough", action="store_true")
     args = parser.parse_args()
-    taxonomy = Taxonomy(args.pools.parent)
     pools = {name: pool for name, pool in tomllib.loads(args.pools.read_text()).items() if args.only in (None, name)}
     values: dict[str, dict[str, list[float]]] = {name: defaultdict(list) for name in (*pools, "ALL")}
     faults: list[tuple[object, ...]] = [("world", "sample", "fault", "statement")]
+    taxonomy = Taxonomy(args.pools.parent)
     print("pool", *COLUMNS, sep="\t")
     for name, pool in pools.items():
         for number in range(args.worlds):
-            world = args.out / f"{name}-{args.seed}-{number}"
+            world = args.out / f"{name}-{args.seed}-{number}{'-rough' if args.rough else ''}"
             if not (world / "truth.tsv").exists():
                 world.mkdir(parents=True, exist_ok=True)
                 rng = np.random.default_rng([args.seed, number, *name.encode()])
                 write_world(rng, pool, args.pools.parent, taxonomy.taxids, args.samples, world)
+                if args.rough:
+                    roughen(random.Random(world.name), world)
             if not (world / "out/manifest.json").exists():
                 run(world, taxonomy.folder)
             rows, summaries = (read_samples(world / f"out/{table}.tsv") for table in ("abundance", "summary"))
@@ -171,7 +171,7 @@ def main() -> None:
                 for column, value, said in judge(parts, rows[sample], summaries[sample][0], taxonomy):
                     values[name][column].append(value)
                     values["ALL"][column].append(value)
-                    if said and bool(value) == (column in ("false", "missed", "cleared")):
+                    if said and bool(value) == (column in COUNTS):
                         faults.append((world.name, sample, column, said))
         print(name, *figures(values[name]), sep="\t", flush=True)
     print("ALL", *figures(values["ALL"]), sep="\t")

@@ -16,7 +16,7 @@ from scipy.special import exp2
 from metashard.bits.compiled import kernel
 from metashard.bits.layout import F64
 from metashard.model.kernels import genealogy
-from metashard.model.parameters import CELL_ERROR, SOURCE_DEVIANCE, Prior
+from metashard.model.parameters import SOURCE_DEVIANCE, Prior
 
 _OFFSET = 40.0  # MINPACK's steps are relative, so no value may be near 0
 _STEP = 1e-3
@@ -78,9 +78,12 @@ def fit_counts(
     weights: F64 | float,
     model: Callable[[Values], F64],
     parameters: dict[str, Parameter],
-    error: F64 | float = CELL_ERROR,
+    error: F64 | float,
 ) -> Fit:
-    """`weights` say how many of a cell's fragments make one independent draw; infinity leaves the cell out."""
+    """`weights` say how many of a cell's fragments make one independent draw; infinity leaves the cell out.
+
+    `error` is the relative error of each expected count.
+    """
     draws = np.ravel(observed / weights)
     errors = np.zeros(len(draws)) + error
     scale = _Scale(parameters)

@@ -44,7 +44,11 @@ def fit_pair(table: PairTable, fits: list[Fit]) -> F64:
     """
 
     def fitted(parameters: Parameters) -> Fit:
-        fits.append(fit_counts(table.counts, table.weights, lambda one: _mixture(one, table).sum(axis=0), parameters))
+        fits.append(
+            fit_counts(
+                table.counts, table.weights, lambda one: _mixture(one, table).sum(axis=0), parameters, priors.CELL_ERROR
+            )
+        )
         return fits[-1]
 
     shared, sister, candidate, stranger = _parameters(table)
