@@ -36,7 +36,6 @@ WITHOUT = {
     "SISTER_EXCHANGE": 0,
     "MIN_OTHERS": 0,
     "OWN_GENES": 0,
-    "GAP_AT_A_BREAK": 0,
     "FAR_MEMBER": 1,
     "FURTHER_STRANGER": 0,
     "STRANGER_MARGIN": 1,

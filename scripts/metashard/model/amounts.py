@@ -1,7 +1,7 @@
 """How much there is of a source: its depth, the bases that it explains, and those that it may have beside them."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -45,7 +45,16 @@ class Amount:
         excluded = np.concatenate([one.excluded for one in amounts])
         bases = np.sum([(one.explained, one.least, one.usual, one.most, one.lacking) for one in amounts], axis=0)
         explained, least, usual, most, lacking = bases.tolist()
-        return cls(depth, excluded, explained, least, usual, most, lacking, largest.sampling, largest.confusion)
+        return replace(
+            largest,
+            depth=depth,
+            excluded=excluded,
+            explained=explained,
+            least=least,
+            usual=usual,
+            most=most,
+            lacking=lacking,
+        )
 
 
 def measure(source: Named) -> Amount:
@@ -73,6 +82,7 @@ def measure(source: Named) -> Amount:
     confusion = parameters.CONFUSION_ERROR * matches.mean(1 - source.chances, source.chances)
     # The further the sampled genome is from the reference, the less surely it holds the same sequence.
     variance = max(depth.variance, sampling) + confusion**2 + source.distance**2 + (unsure / usual) ** 2
+    own_genes = min(parameters.OWN_GENES * source.distance, clade.lacking / 2) if clade.has_strains else 0
     return Amount(
         Depth(depth.value, variance),
         excluded,
@@ -80,9 +90,10 @@ def measure(source: Named) -> Amount:
         least=min(max(own + missed, with_gaps) - 2 * unsure, usual),
         usual=usual,
         most=max(usual * (1 + clade.lacking) + 2 * unsure, own + missed + aside),
-        lacking=usual * _typically_lacking(source) + unsure,
+        lacking=usual * own_genes + unsure,
         sampling=math.sqrt(sampling),
         confusion=confusion,
+        hidden_relative=_unseen_relative(source) if source.is_counted else 0,
     )
 
 
@@ -103,10 +114,12 @@ def _depth(source: Named, bases: F64, unit: float, is_even: bool) -> Depth:
     return depth or Depth(float(bases.sum()) / library.genome_bases(source.species), 0)
 
 
-def _typically_lacking(source: Named) -> float:
-    """The share of its DNA that lies between the contigs of the reference, or in a strain's own genes."""
-    library, clade = source.matches.library, source.matches.clade
-    genome = library.database.genomes[library.subsample.measured[source.species]]
-    between_contigs = parameters.GAP_AT_A_BREAK * (genome.contigs - 1) / genome.bases
-    own_genes = parameters.OWN_GENES * source.distance if clade.has_strains else 0
-    return min(between_contigs, clade.lacking / 2) + min(own_genes, clade.lacking / 2)
+def _unseen_relative(source: Named) -> float:
+    """The share of a member that may be a relative at the border, if that is what makes it so far.
+
+    The fits would show such a relative in fragments that are long enough to hold several of its differences.
+    """
+    matches = source.matches
+    usual, far = parameters.FAR_MEMBER * matches.clade.diversity, parameters.BORDER * matches.limit
+    differences = max(matches.limit * matches.library.hits.scale, 1)
+    return min(max(source.distance - usual, 0) / (far - usual), 1) / differences**2

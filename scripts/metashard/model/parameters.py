@@ -127,7 +127,6 @@ MIN_RECURRENCE = 0.35  # the correlation of overlapping fragments' mismatches; o
 SEED_ERROR = 0.1  # relative, of the fragments that the sketch is reckoned to have missed. Trial
 CONFUSION_ERROR = 0.4  # of the fragments that could be another source's: the error of a share. Trial
 UNEVEN_QUARTILES = 2  # the ratio of bins' depths, beyond which the deep ones are no outliers. Choice
-GAP_AT_A_BREAK = 500  # bases that a draft typically lacks at the end of a contig. Choice
 FILL_LIMIT = 1.5  # of what the references typically lack: a larger remainder is likelier another species. Choice
 MAX_BOOST = 8  # the fragments that one stands for, as the sketch misses others like it. Choice
 FOREIGN_PILES = 10  # the reads of a spot so many times deeper than the others are not the species'. Choice

@@ -96,7 +96,9 @@ class Subsample:
         added: tuple[Any, ...] = species, mismatches, self.places[self.match_starts[fragments]], 0, 0, IMPUTED
         keys = self.fragment_of.astype(np.int64) * COUNTS + self.mismatches
         before = np.searchsorted(keys, fragments * COUNTS + mismatches, "right")
-        of_matches = {name: np.insert(getattr(self, name), before, values) for name, values in zip(_OF_MATCHES, added)}
+        of_matches: dict[str, Any] = {
+            name: np.insert(getattr(self, name), before, values) for name, values in zip(_OF_MATCHES, added)
+        }
         counts = self.match_counts.copy()
         counts[fragments] += 1
         return replace(self, match_counts=counts, **of_matches)
