@@ -59,7 +59,7 @@ def amplicon(folder):
     for line in (EXAMPLE / "references.tsv").read_text().splitlines()[1:]:
         path, taxid, label = line.split("\t")
         sequence = "".join(gzip.decompress((EXAMPLE / path).read_bytes()).decode().upper().splitlines()[1:])
-        animal, _, accession = label.split()
+        animal, accession = label.split()[1], Path(path).name.partition(".")[0]
         records.append(f">{accession} taxid={taxid} {animal} mitochondrion\n{sequence}\n")
         products[animal] = pcr(codes(sequence), *(poultry if animal in ("chicken", "turkey", "duck") else mammals))
     (folder / "mitochondria.fasta").write_text("".join(records))

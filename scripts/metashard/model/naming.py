@@ -25,7 +25,7 @@ class Call(Enum):
     # These get no share. Their fragments stay in the remainder, and in their species' bound.
     TOO_FEW = auto()
     UNEVEN = auto()
-    SCATTERED = auto()  # its differences do not recur: nuclear copies of an organelle, or damaged reads
+    SCATTERED = auto()  # no organism: nuclear copies of an organelle, damaged reads, or stray repeats
     ORGANELLE = auto()  # of a found species whose organelles the database lacks
 
 
@@ -121,15 +121,22 @@ def _named(source: Source, fits: list[Fit]) -> Named:
 
 def _beside_members(source: Named, members: list[Named]) -> Named:
     """A second source of a species that has a member is another organism, if it is one at all."""
+    larger = [member for member in members if member.evidence.size > source.evidence.size]
+    if source.is_counted and source.species not in source.nearest and _share_a_species(source, larger):
+        return replace(source, call=Call.SCATTERED)  # a member's repeats, which have strayed to this anchor
     if source.call not in (Call.BORDERLINE, Call.RELATIVE):
         return source
     has_strains = source.matches.clade.has_strains
-    is_minor = any(member.evidence.size > source.evidence.size for member in members)
-    if is_minor and not has_strains and not is_one_organism(source.matches, source.chances):
+    if larger and not has_strains and not is_one_organism(source.matches, source.chances):
         return replace(source, call=Call.SCATTERED)
-    is_second = any(not set(member.nearest).isdisjoint(source.nearest) for member in members)
     is_second_strain = has_strains and source.distance <= source.matches.member_limit
-    return replace(source, call=Call.RELATIVE) if is_second and not is_second_strain else source
+    if _share_a_species(source, members) and not is_second_strain:
+        return replace(source, call=Call.RELATIVE)
+    return source
+
+
+def _share_a_species(source: Named, others: list[Named]) -> bool:
+    return any(not set(other.nearest).isdisjoint(source.nearest) for other in others)
 
 
 def _organelle_of(member: Named, named: list[Named]) -> Named | None:

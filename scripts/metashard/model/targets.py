@@ -40,17 +40,16 @@ def reads_by_finding(
     direct_reads: dict[int, int], taxa: list[int], sizes: list[float], taxonomy: Taxonomy
 ) -> list[int]:
     """Reads of a common ancestor are handed to the findings that are short of their `sizes`, in proportion."""
-    at_taxon, below = defaultdict(list), defaultdict(list)
+    below = defaultdict(list)
     for at, taxon in enumerate(taxa):
-        at_taxon[taxon].append(at)
         for above in taxonomy.lineage(taxon):
             below[above].append(at)
     reads, per_size = [0] * len(taxa), sum(direct_reads.values()) / (sum(sizes) or 1)
-    short = [max(per_size * size - direct_reads.get(taxon, 0), 1e-3 * size, 1e-9) for taxon, size in zip(taxa, sizes)]
+    own = [direct_reads.get(taxon, 0) if len(below[taxon]) == 1 else 0 for taxon in taxa]
+    short = [max(per_size * size - count, 1e-3 * size, 1e-9) for count, size in zip(own, sizes)]
     for taxid, count in direct_reads.items():
-        heirs = at_taxon[taxid] or below[taxid]
-        weights = np.cumsum([short[at] for at in heirs])
-        for at, part in zip(heirs, np.diff(np.rint(count * weights / weights[-1]), prepend=0).tolist()):
+        weights = np.cumsum([short[at] for at in below[taxid]])
+        for at, part in zip(below[taxid], np.diff(np.rint(count * weights / weights[-1]), prepend=0).tolist()):
             reads[at] += int(part)
     return reads
 

@@ -3,7 +3,7 @@
 from numba import int64
 
 from metashard.bits.layout import FIELD_MASK, I32, I64, MAX_CANDIDATES
-from metashard.bits.machine import inlined, jit, last_at_most, offset, scratch
+from metashard.bits.machine import inlined, jit, last_at_most, offset, prefetch, scratch
 from metashard.model.kernels.bundles import COUNTS, LEADS, MARGINS, ONE, Calls, Fragments, Labels, Tallies, Tracks, Tree
 from metashard.model.kernels.fragments import (
     best_by_label,
@@ -17,6 +17,8 @@ from metashard.model.kernels.fragments import (
 )
 
 PLAUSIBLE = ONE // 10  # a member with this much of a fragment pulls its taxon up to their common ancestor
+_WAITING = 16  # additions to the depth
+_WAITING_WORDS = 2 * _WAITING + 1  # each one's bin and amount, and then whose turn it is
 
 
 @jit
@@ -24,6 +26,9 @@ def assign(
     fragments: Fragments, species_of: I32, labels: Labels, tracks: Tracks, tree: Tree, tallies: Tallies, calls: Calls
 ) -> int:
     best, row = scratch(int64, MAX_CANDIDATES), 0
+    waiting = scratch(int64, _WAITING_WORDS)
+    for at in range(_WAITING_WORDS):
+        waiting[at] = 0
     for fragment in range(fragments.size):
         rows, count = offset(fragments.rows, 2 * row), int64(fragments.counts[fragment])
         row += count
@@ -34,7 +39,7 @@ def assign(
             if labels.of_species[label_in(best[at])] >= 0:
                 first, second = at, first
         if size and first != 0 and (size == 1 or best[1] >> 40 > best[0] >> 40):  # it speaks for another species
-            _cover(tracks, fragments, fragment, rows, count, best[0], ONE, tallies.cover)
+            _cover(tracks, fragments, fragment, rows, count, best[0], ONE, tallies.cover, waiting)
         if first < 0:
             continue
         least = mismatch_count(fragments, fragment, best[first] >> 40)
@@ -49,7 +54,7 @@ def assign(
         node = -1
         for turn in range(1 + (second >= 0)):
             match = best[second if turn else first]
-            _cover(tracks, fragments, fragment, rows, count, match, chances[turn], tallies.cover)
+            _cover(tracks, fragments, fragment, rows, count, match, chances[turn], tallies.cover, waiting)
             if chances[turn] >= PLAUSIBLE:
                 own = labels.nodes[labels.of_species[label_in(match)]]
                 node = own if node < 0 else common_ancestor(tree, node, own)
@@ -58,6 +63,9 @@ def assign(
         if 2 * (chances[0] + chances[1]) >= ONE and not is_excluded:
             calls.nodes[fragment] = node
             tallies.spans[(rows[own_row] & FIELD_MASK) // 10] += 1
+    for at in range(_WAITING):
+        if waiting[2 * at + 1]:
+            tallies.cover[waiting[2 * at]] += waiting[2 * at + 1]
     return 0
 
 
@@ -71,7 +79,15 @@ def _name_best_two(rows: I64, size: int, best: I64, calls: Calls, fragment: int)
 
 @inlined
 def _cover(
-    tracks: Tracks, fragments: Fragments, fragment: int, rows: I64, count: int, match: int, weight: int, cover: I64
+    tracks: Tracks,
+    fragments: Fragments,
+    fragment: int,
+    rows: I64,
+    count: int,
+    match: int,
+    weight: int,
+    cover: I64,
+    waiting: I64,
 ) -> None:
     """Spread a fragment's bases evenly over the bins that its span touches, if the match's species is drawn."""
     track, bases = tracks.of_species[label_in(match)], fragments.bases[fragment] * weight
@@ -82,11 +98,22 @@ def _cover(
     first = tracks.bin_starts[track] + (start >> shift)
     last = min(tracks.bin_starts[track] + ((start + span - 1) >> shift), tracks.bin_starts[track + 1] - 1)
     if first == last:
-        cover[first] += bases
+        _add_later(cover, first, bases, waiting)
         return
     for at in range(first, last + 1):
         left = (at - tracks.bin_starts[track]) << shift
-        cover[at] += bases * (min(left + (1 << shift), start + span) - max(left, start)) // span
+        inside = min(left + (1 << shift), start + span) - max(left, start)
+        _add_later(cover, at, bases * inside // span, waiting)
+
+
+@inlined
+def _add_later(cover: I64, at: int, amount: int, waiting: I64) -> None:
+    """The bins are too many for the CPU's cache, so each is fetched while its amount waits in a ring."""
+    prefetch(cover, at)
+    turn = waiting[2 * _WAITING]
+    cover[waiting[2 * turn]] += waiting[2 * turn + 1]
+    waiting[2 * turn], waiting[2 * turn + 1] = at, amount
+    waiting[2 * _WAITING] = (turn + 1) % _WAITING
 
 
 @jit
