@@ -126,7 +126,7 @@ def test_the_bound_of_a_sister_holds_when_its_reference_is_the_smaller_one(tmp_p
 def test_against_organelles_unassigned_reads_are_no_doubt_even_beside_a_genome_that_is_not_there(tmp_path, rng):
     folder = built(tmp_path, (LINEAGES["hare"], organelle := dna(rng, 16_500)), (ONE, bacterium := dna(rng)))
     meat = joined(pairs_of(rng, organelle, 200), pairs_of(rng, dna(rng), 3000))
-    assert "unassigned" not in found_in(folder, meat).summary.message
+    assert "unassigned" not in (found_in(folder, meat).summary.message or "")
     assert "unassigned" in found_in(folder, joined(meat, pairs_of(rng, bacterium, 500))).summary.message
 
 
