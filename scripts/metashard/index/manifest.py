@@ -10,7 +10,7 @@ import xxhash
 
 from metashard.errors import DamagedFileError, MetashardError
 from metashard.files import key_of, write_text
-from metashard.index.migration import FORMAT_VERSION, migrated
+from metashard.migrations.database import FORMAT_VERSION, migrated
 from metashard.taxonomy.tree import Taxonomy
 
 MANIFEST = "database.json"

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from metashard.amplicon.primers import PRESETS, load_primers
 from metashard.entries import Sample
+from metashard.migrations.verdicts import assay_in_version_1
 from metashard.model.result import Profile
-from metashard.verdict.stored import assay_in_version_1
 
 
 @dataclass(frozen=True)

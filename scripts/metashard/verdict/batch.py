@@ -6,6 +6,7 @@ from copy import copy
 from dataclasses import replace
 
 from metashard.entries import Sample
+from metashard.migrations.verdicts import assay_in_version_1
 from metashard.model.result import Profile
 from metashard.sheets.declared import TEXT, Declared, items_of
 from metashard.tables.text import plain
@@ -34,7 +35,6 @@ from metashard.verdict.records import (
 )
 from metashard.verdict.replicates import disputed, merge_lines
 from metashard.verdict.shares import Shares
-from metashard.verdict.stored import assay_in_version_1
 from metashard.verdict.taxa import Taxa
 from metashard.verdict.validation import Calibrator, validate
 

@@ -9,9 +9,9 @@ from typing import Any
 
 from metashard.errors import MetashardError
 from metashard.files import from_json, to_json
+from metashard.migrations.verdicts import upgrade_verdict
 from metashard.model.result import Profile
 from metashard.sheets.declared import Declared
-from metashard.verdict.stored import upgrade_verdict
 
 FORMAT_VERSION = 3
 # Of a check, from the best to the worst. A sample's verdict is the worst result of its checks; a note leaves it.
