@@ -3,7 +3,10 @@
 import random
 from functools import partial
 
+import metashard
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from fenced_memory import fence_modules
 from metashard.bits.layout import END_REACH, GENOME_SHIFT
@@ -13,6 +16,7 @@ from metashard.index.database import OpenDatabase
 from metashard.reads import ends
 from metashard.reads.ends import NO_CUTS, Cuts, describe_cuts, first_windows, windows_of, without_ends
 from metashard.reads.split import sample_batches
+from pipeline import rows_of, run_jobs
 from references.plain_reads import reverse_complement
 from simulate.databases import build_database
 from simulate.reads import dna, fastq, reads_of, sample_of, unpack
@@ -214,3 +218,30 @@ def test_the_message_names_each_cut():
     assert describe_cuts(Cuts(7, 0, 3, 0), True)[0].endswith(
         "7 at the start of the first mate, 3 at the start of the second mate."
     )
+
+
+def test_tagged_reads_give_the_findings_of_clean_ones_in_any_layout(databases, tmp_path):
+    rng = random.Random(10)
+    fragments = list(inserts(rng, (60, 400), 3000))
+    (tmp_path / "samples.tsv").write_text("sample\tfq1\tfq2\nsample\tR1.fq.gz\tR2.fq.gz\n")
+
+    def run(name, database, **layout):
+        results = tmp_path / name
+        files = run_jobs(samples=tmp_path / "samples.tsv", database=database.folder, results=results, **layout)
+        return (
+            files["samples/sample/reads.parquet"],
+            rows_of(results / "abundance.tsv"),
+            rows_of(results / "summary.tsv"),
+        )
+
+    sequenced(tmp_path, fragments)
+    _, clean, _ = run("clean", databases[0])
+    sequenced(tmp_path, (dna(rng, 8) + one + dna(rng, 5) for one in fragments))
+    whole = run("whole", databases[0])
+    assert run("scattered", databases[1], chunks=2, threads=4)[:2] == whole[:2]
+    _, tagged, (summary,) = whole
+    assert [(row["name"], row["status"]) for row in tagged] == [(row["name"], row["status"]) for row in clean]
+    assert "8 at the start of the first mate, 5 at the start of the second mate" in summary["message"]
+
+    reads = metashard.Reads.from_files(tmp_path / "R1.fq.gz", tmp_path / "R2.fq.gz")
+    assert metashard.Database(databases[1].folder).classify(reads).reads == pq.read_table(pa.BufferReader(whole[0]))
