@@ -6,7 +6,7 @@ from metashard.bits.layout import F64
 from metashard.model import parameters as priors
 from metashard.model.counting import sum_by
 from metashard.model.expected import Lengths, Rates, single_counts
-from metashard.model.fitting import Fit, Parameter, Values, fit_counts
+from metashard.model.fitting import Fit, Parameter, Values, cell_errors, fit_counts
 from metashard.model.kernels.bundles import COUNTS
 from metashard.model.kernels.genealogy import NEVER
 from metashard.model.matches import Matches
@@ -82,9 +82,7 @@ class Distances:
         return float(np.searchsorted(self._counts.cumsum(), share * self._total))
 
     def _fitted(self, parameters: dict[str, Parameter]) -> Fit:
-        # A cell that holds much of the genome averages over more of it.
-        error = priors.BULK_ERROR * np.sqrt(0.1 * self._total / (self._counts + 1e-9))
-        error = np.clip(error, priors.BULK_ERROR, 2 * priors.CELL_ERROR)
+        error = cell_errors(self._counts)
         fit = fit_counts(self._counts, self._weight, lambda one: self._peaks(one).sum(axis=0), parameters, error)
         self._fits.append(fit)
         return fit

@@ -16,7 +16,7 @@ from scipy.special import exp2
 from metashard.bits.compiled import kernel
 from metashard.bits.layout import F64
 from metashard.model.kernels import genealogy
-from metashard.model.parameters import SOURCE_DEVIANCE, Prior
+from metashard.model.parameters import BULK_ERROR, MAX_CELL_ERROR, SOURCE_DEVIANCE, Prior
 
 _OFFSET = 40.0  # MINPACK's steps are relative, so no value may be near 0
 _STEP = 1e-3
@@ -71,6 +71,12 @@ class Fit:
     def starts(self, parameters: dict[str, Parameter]) -> dict[str, Parameter]:
         """For another fit, from where this one ended."""
         return {name: one._replace(start=getattr(self.values, name, one.start)) for name, one in parameters.items()}
+
+
+def cell_errors(counts: F64) -> F64:
+    """The relative error of each expected count. A cell that holds much of the genome averages over more of it."""
+    errors = BULK_ERROR * np.sqrt(0.1 * counts.sum() / (counts.ravel() + 1e-9))
+    return np.clip(errors, BULK_ERROR, MAX_CELL_ERROR)
 
 
 def fit_counts(

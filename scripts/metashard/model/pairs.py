@@ -11,7 +11,7 @@ from metashard.bits.compiled import kernel
 from metashard.bits.layout import F64
 from metashard.model import parameters as priors
 from metashard.model.expected import Lengths, Rates, joint_counts
-from metashard.model.fitting import Fit, Parameter, Values, fit_counts
+from metashard.model.fitting import Fit, Parameter, Values, cell_errors, fit_counts
 from metashard.model.kernels import genealogy
 from metashard.model.parameters import Prior
 
@@ -43,12 +43,11 @@ def fit_pair(table: PairTable, fits: list[Fit]) -> F64:
     Each of the two stays only if the fit is clearly worse without it.
     """
 
+    def expected_counts(values: Values) -> F64:
+        return _mixture(values, table).sum(axis=0)
+
     def fitted(parameters: Parameters) -> Fit:
-        fits.append(
-            fit_counts(
-                table.counts, table.weights, lambda one: _mixture(one, table).sum(axis=0), parameters, priors.CELL_ERROR
-            )
-        )
+        fits.append(fit_counts(table.counts, table.weights, expected_counts, parameters, cell_errors(table.counts)))
         return fits[-1]
 
     shared, sister, candidate, stranger = _parameters(table)
