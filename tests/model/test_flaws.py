@@ -8,7 +8,7 @@ import pytest
 from findings import built, covers, dna, found_in, holds
 from metashard.index.database import OpenDatabase
 from simulate.databases import build_database
-from simulate.species import LINEAGES, joined, mutated, pairs_of, sisters, text_of
+from simulate.species import LINEAGES, joined, long_reads_of, mutated, pairs_of, sisters, text_of
 
 HORSE, DONKEY, DUCK, CATTLE = (LINEAGES[name] for name in ("horse", "donkey", "duck", "cattle"))
 ZEBU = "Eukaryota;Mammalia;Bovidae;Bos;Bos indicus"
@@ -36,6 +36,18 @@ def test_a_hard_masked_reference_beside_its_sister(tmp_path, rng, horses):
     found = found_in(folder, joined(pairs_of(rng, a_horse, horses), pairs_of(rng, a_donkey, 10_000 - horses)))
     assert found.called == ({"horse": "present"} if horses == 10_000 else {"horse": "present", "donkey": "present"})
     assert found["horse"].dna_share == pytest.approx(horses / 10_000, abs=0.04) and holds(found["horse"], horses / 1e4)
+
+
+@pytest.mark.parametrize("errors", [0.01, 0.05])
+def test_long_reads_against_hard_masked_references(tmp_path, rng, errors):
+    horse, a_horse, donkey, a_donkey = sisters(rng, dna(rng, 600_000), 0.012, 0.002)
+    duck = dna(rng, 600_000)
+    folder = built(tmp_path, (HORSE, masked(rng, horse, 0.4)), (DONKEY, donkey), (DUCK, duck))
+    for name, animal in (("horse", a_horse), ("donkey", a_donkey)):
+        reads = [read for genome in (animal, duck) for read in long_reads_of(rng, genome, 200, 3000, errors)]
+        found = found_in(folder, [reads], "nanopore")
+        assert found.called == {name: "present", "duck": "present"}
+        assert found[name].genome_share == pytest.approx(0.5, abs=0.04)
 
 
 def test_gaps_are_measured_at_the_build(tmp_path, rng):

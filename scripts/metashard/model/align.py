@@ -9,7 +9,7 @@ from metashard.index.database import OpenDatabase
 from metashard.model.assignment import assign_reads
 from metashard.model.error_rate import estimate_error_rate
 from metashard.model.findings import ShotgunFindings
-from metashard.model.gaps import with_gaps_filled
+from metashard.model.gaps import long_reads_outside_gaps, with_gaps_filled
 from metashard.model.library import Library
 from metashard.model.merged import MergedHits
 from metashard.model.naming import name_sources
@@ -28,6 +28,7 @@ def profile_by_alignment(
     profile: Profile, hits: MergedHits, database: OpenDatabase, sample: Sample, settings: Settings, sink: ReadSink
 ) -> list[Track]:
     """Fill in `profile`."""
+    hits = long_reads_outside_gaps(hits, database)
     errors = estimate_error_rate(hits, sample.platform)
     hits = replace(hits, totals=replace(hits.totals, error_rate=max(errors.total, errors.stated)))
     library = Library(

@@ -76,7 +76,8 @@ def measure(source: Named) -> Amount:
     organelle = float(with_missed[matches.is_organelle].sum())
     usual = max(depth.value * library.genome_bases(source.species) + organelle, own)
     is_outside_gaps = ~(is_excluded | matches.is_imputed | matches.is_organelle)
-    with_gaps = float(with_missed[is_outside_gaps].sum()) / library.outside_gaps(source.species)
+    seen = 1 if subsample.are_long else library.outside_gaps(source.species)
+    with_gaps = float(with_missed[is_outside_gaps].sum()) / seen
 
     sampling = library.copies * unit / max(source.fragments, 1)
     confusion = parameters.CONFUSION_ERROR * matches.mean(1 - source.chances, source.chances)
@@ -99,6 +100,9 @@ def measure(source: Named) -> Amount:
 
 def _depth(source: Named, bases: F64, unit: float, is_even: bool) -> Depth:
     matches, library = source.matches, source.matches.library
+    plain = Depth(float(bases.sum()) / library.genome_bases(source.species), 0)
+    if library.subsample.are_long and library.has_many_gaps(source.species):  # a fragment's start is not known there
+        return plain
     words = library.database.genomes[library.subsample.measured[source.species]].words
     draws = matches.weights * source.chances / unit
     shift, on = word_shift(words, float(draws.sum())), matches.is_callable
@@ -111,7 +115,7 @@ def _depth(source: Named, bases: F64, unit: float, is_even: bool) -> Depth:
     if is_even and (matches.clade.has_strains or source.call is Call.RELATIVE):
         callable_words = callable_words * ~lacking_bins(draws_by_bin, callable_words)
     depth = (robust_depth if is_even else mean_depth)(draws_by_bin, bases_by_bin, callable_words)
-    return depth or Depth(float(bases.sum()) / library.genome_bases(source.species), 0)
+    return depth or plain
 
 
 def _unseen_relative(source: Named) -> float:

@@ -2,16 +2,22 @@
 
 A species' fragments in its gaps match only the sisters, and would pass for those or for a relative. But they are like
 the fragments outside the gaps. So each takes the mismatch count of such a fragment that the other references see alike.
+A long read is compared on its pieces outside the gaps.
 """
+
+from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
-from metashard.bits.layout import GENOME_SHIFT, I64, POSITION_MASK
+from metashard.bits.layout import FIELD_MASK, GENOME_SHIFT, I64, PIECE_BASES, POSITION_MASK
 from metashard.index.database import OpenDatabase
 from metashard.model.counting import evenly_spread, overlaps
 from metashard.model.kernels.bundles import COUNTS
+from metashard.model.merged import MergedHits
 from metashard.model.parameters import MIN_GAP_SHARE
 from metashard.model.subsample import Mask, Subsample
+from metashard.store import Block
 
 
 def share_outside_gaps(database: OpenDatabase, genome: int, span: float) -> float:
@@ -24,9 +30,38 @@ def share_outside_gaps(database: OpenDatabase, genome: int, span: float) -> floa
     return max((1 - reference.gap_bases / reference.haploid_bases) * inside_stretches, MIN_GAP_SHARE)
 
 
+def long_reads_outside_gaps(hits: MergedHits, database: OpenDatabase) -> MergedHits:
+    """Without the pieces that lie in the gaps of a reference that the rest of their read matches."""
+    gapped = [at for at, genome in enumerate(database.genomes) if genome.gap_bases > MIN_GAP_SHARE * genome.bases]
+    if not hits.has_long_reads or not gapped:
+        return hits
+    gaps_of = cache(database.gaps)
+    outside = cache(lambda genome: share_outside_gaps(database, genome, PIECE_BASES))
+
+    def table(block: int) -> Block:
+        whole = hits.table(block)
+        counts, rows = whole["counts"], whole["rows"].reshape(-1, 2)
+        starts = hits.reads(block, ("piece_starts",))["piece_starts"]
+        read_of = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+        piece_of = np.repeat(np.arange(len(counts)), counts)
+        genomes, positions = rows[:, 1] >> GENOME_SHIFT, rows[:, 1] >> 1 & POSITION_MASK
+        matched, is_kept = np.bincount(read_of, counts > 0), np.ones(len(rows), bool)
+        for genome in np.intersect1d(gapped, genomes).tolist():
+            own = np.flatnonzero(genomes == genome)
+            in_gap = overlaps(gaps_of(genome), positions[own], positions[own] + (rows[own, 0] & FIELD_MASK))
+            is_kept[own[in_gap]] = False
+            is_clean = np.bincount(piece_of[own[~in_gap]], minlength=len(counts)) > 0
+            is_of_its_kin = np.bincount(read_of, is_clean) >= np.maximum(matched * outside(genome) / 4, 1)
+            is_kept &= (is_clean | ~is_of_its_kin[read_of])[piece_of]
+        counts = np.bincount(piece_of[is_kept], minlength=len(counts)).astype(np.uint8)
+        return {"counts": counts, "rows": rows[is_kept].ravel()}
+
+    return replace(hits, table=table)
+
+
 def with_gaps_filled(subsample: Subsample, database: OpenDatabase) -> Subsample:
     gapped = [genome for genome, reference in enumerate(database.genomes) if reference.gap_bases]
-    if subsample.are_long or not gapped:  # a long read leaves out the pieces that match nothing
+    if subsample.are_long or not gapped:
         return subsample
     subsample = subsample.without(_touch_gaps(subsample, database, gapped))
     if not len(subsample.weights):

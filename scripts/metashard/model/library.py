@@ -103,6 +103,14 @@ class Library:
     def _outside_gaps(self, species: int) -> float:
         return share_outside_gaps(self.database, int(self.subsample.measured[species]), float(self.spans.mean()))
 
+    def has_many_gaps(self, species: int) -> bool:
+        return self.outside_gaps(species) < 1 - parameters.MIN_GAP_SHARE
+
+    @cached_property
+    def least_outside_gaps(self) -> float:
+        """Of any species that matches. A long read may be compared on so little of its length."""
+        return min(map(self.outside_gaps, self.subsample.matches_by_species))
+
     def organelle_places(self, species: int) -> I64:
         """Ascending places at which the species' organelles start and end, if they are not what is measured."""
         edges: list[int] = []

@@ -47,8 +47,9 @@ class Matches:
         matched = np.bincount(of_read, subsample.compared[self.fragments] * self.fits_well)[of_read]
         features = PIECE_BASES * sketch.sketch_size / sketch.window_length
         unspoilt = features * (1 - self.library.errors.total - self.limit / 2) ** sketch.kmer_length
+        expected = -math.expm1(-unspoilt) * self.library.least_outside_gaps * subsample.read_bases[self.fragments]
         # Of an abundant species only some fragments are drawn, so their reads are not whole.
-        return (2 * matched >= -math.expm1(-unspoilt) * subsample.read_bases[self.fragments]) | (self.weights > 1)
+        return (2 * matched >= expected) | (self.weights > 1)
 
     def set_piles_aside(self, counted: Mask) -> None:
         """A contaminated scaffold must neither hide a true trace nor vouch for another source's fragments."""
@@ -59,7 +60,7 @@ class Matches:
     def is_comparable(self) -> Mask:
         """With a sister's match. Those that only a gap nearby keeps from being callable count too."""
         library, subsample = self.library, self.library.subsample
-        if subsample.are_long or library.outside_gaps(self.species) >= 1 - parameters.MIN_GAP_SHARE:
+        if subsample.are_long or not library.has_many_gaps(self.species):
             return self.is_evidence
         gaps = library.database.gaps(int(subsample.measured[self.species]))
         starts, ends = self.positions - _BESIDE_A_GAP, self.positions + int(library.spans[-1]) + _BESIDE_A_GAP

@@ -92,7 +92,7 @@ def _compare(anchors: Anchors, candidate: Matches, sisters: list[Matches], free:
     is_usable[own] &= candidate.is_comparable
     for matches in (candidate, *sisters):  # the like fragments in its gaps match nothing, so none was imputed
         alone = matches.fragments[matches.is_near & (subsample.match_counts[matches.fragments] == 1)]
-        weights[numbers[alone]] /= candidate.library.outside_gaps(matches.species)
+        weights[numbers[alone]] /= 1 if subsample.are_long else candidate.library.outside_gaps(matches.species)
     behind_the_best = np.minimum(of_sister, of_candidate) - subsample.least_mismatches[fragments]
     is_usable &= behind_the_best < parameters.CLEAR_LEAD  # as in Matches.fits_well
     return _Compared(fragments, of_sister, of_candidate, weights * (subsample.weights[fragments] * is_usable), own)
