@@ -219,3 +219,11 @@ def test_fragments_are_counted_and_not_raised_to_a_threshold(classify, pairs):
 def test_variants_do_not_pass_for_deamination_at_any_depth(classify, name):
     for seed, pairs in enumerate([200, 2000, 2000, 10_000]):
         assert "deaminated" not in (classify(mixture(seed, **{name: pairs})).summary.message or "")
+
+
+@pytest.mark.parametrize("errors", [0.005, 0.05])
+def test_the_bound_of_a_sister_holds_for_long_reads(classify, rng, errors):
+    reads = [
+        long_reads_of(rng, individual(name), count, 3000, errors) for name, count in (("horse", 300), ("donkey", 100))
+    ]
+    assert classify([reads[0] + reads[1]], platform="nanopore")["donkey"].dna_share_high > 0.25

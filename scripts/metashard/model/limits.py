@@ -141,7 +141,9 @@ class Limits:
             shares = shares.clip(1e-6)[:, None]
             # A member's bound is not stated. It only widens its interval.
             most = most_behind(draws(counted), 0.975 if member else parameters.TIGHTEST_CONFIDENCE)
-            bounds.append((most / (shares * far[:size]))[is_bulk].min())
+            # A long fragment's count is a mean, so a member gives far fewer low ones than short reads would.
+            fewest = size - 1 if library.subsample.are_long else 0
+            bounds.append((most / (shares * far[:size]))[is_bulk, fewest:].min())
             background = draws(counted * (1 - member.chances).clip(0) if member else counted)
             needed = np.maximum(excess_needed(background), mean_reaching(library.settings.min_fragments))
             needs.append((needed / (shares * typical[:size])).min())
