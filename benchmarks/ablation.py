@@ -22,6 +22,7 @@ from trial import COLUMNS, Taxonomy, figures, judge
 
 WITHOUT = {
     "SOURCE_DEVIANCE": 0,
+    "STRANGER_DEVIANCE": 0,
     "BACKGROUND_ERROR": 1e-3,
     "BORDER": 1,
     "SEED_ERROR": 0,

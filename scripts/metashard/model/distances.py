@@ -55,7 +55,7 @@ class Distances:
     def near_chances(self) -> F64:
         """For each match: that it is of a source near the reference, and not of a stranger."""
         fit, usual = self._single, self._parameters["distance"].prior.median
-        if fit.deviance > priors.SOURCE_DEVIANCE:
+        if fit.deviance > priors.STRANGER_DEVIANCE:
             limit = self._matches.clade.max_divergence * self._bases + self._errors
             beyond, nearest = float(self._counts[int(limit) + 1 :].sum()), self._quantile(0.05) - self._steady
             two = {
@@ -70,7 +70,7 @@ class Distances:
             wider = self._fitted(self._parameters | two)
             # Where strains exchange genes, one source need not fit well either, so the misfit counts against a second.
             scatter = wider.scatter if self._matches.clade.has_strains else 1
-            fit = wider if fit.deviance - wider.deviance >= priors.SOURCE_DEVIANCE * scatter else fit
+            fit = wider if fit.deviance - wider.deviance >= priors.STRANGER_DEVIANCE * scatter else fit
         near, far, tail = self._peaks(fit.values)
         is_near = self._distance_of(fit) < priors.BORDER * self._matches.limit
         return is_near * (near / (near + far + tail + 1e-12))[self._cells]

@@ -91,11 +91,14 @@ def _named(source: Source, fits: list[Fit]) -> Named:
     # A fit that calls it a stranger has seen that it does not descend from the reference's population.
     is_stranger = source.is_stranger and distance > matches.clade.core * matches.limit
 
+    # A strain's genes differ so unevenly that the fit of one peak overshoots.
+    border_distance = least_distance if matches.clade.has_strains else distance
+
     if round(fragments) < library.fragments_needed(matches.species):
         call = Call.TOO_FEW
     elif is_spread and distance <= limit and not is_stranger:
         call = Call.MEMBER
-    elif (is_spread or covers_a_part) and distance <= matches.clade.border * limit:
+    elif (is_spread or covers_a_part) and border_distance <= matches.clade.border * limit:
         call = Call.BORDERLINE
     elif distance > limit / 2 and coarse_breadth.ratio >= least_breadth:
         call = Call.RELATIVE
@@ -129,8 +132,10 @@ def _beside_members(source: Named, members: list[Named]) -> Named:
     has_strains = source.matches.clade.has_strains
     if larger and not has_strains and not is_one_organism(source.matches, source.chances):
         return replace(source, call=Call.SCATTERED)
-    is_second_strain = has_strains and source.distance <= source.matches.member_limit
-    if _share_a_species(source, members) and not is_second_strain:
+    kin = [member for member in members if _share_a_species(source, [member])]
+    # A far strain's conserved genes may pass for a member of their own. A truly near strain is nearer than that.
+    is_one_strain = any(member.distance > member.matches.clade.diversity for member in kin)
+    if kin and not (has_strains and (is_one_strain or source.distance <= source.matches.member_limit)):
         return replace(source, call=Call.RELATIVE)
     return source
 

@@ -98,6 +98,7 @@ GOOD_FIT = 0.6  # deviance a cell: with less, no stranger is tried beside it. Ch
 BULK_ERROR = 0.05  # of an expected count that holds a tenth of the fragments, so that none dictates a fit. Trial
 MAX_CELL_ERROR = 0.4  # of a small one. Trial
 SOURCE_DEVIANCE = 7  # the gain for which a fit keeps a further source. Trial
+STRANGER_DEVIANCE = 10  # the same without a sister. With less, real strains fall into two sources
 BACKGROUND_ERROR = 0.2  # relative, of the telling fragments that the other sources would give. Trial
 MIN_SHARED = 0.1  # of a source's fragments that a species must match, to be its sister. Choice
 SISTER_EXCHANGE = 0.02  # of a genome: what may pass for a close source even where their fragments overlap. Herds
