@@ -16,7 +16,7 @@ from scipy.special import exp2
 from metashard.bits.compiled import kernel
 from metashard.bits.layout import F64
 from metashard.model.kernels import genealogy
-from metashard.model.parameters import BULK_ERROR, MAX_CELL_ERROR, SOURCE_DEVIANCE, Prior
+from metashard.model.parameters import BULK_ERROR, MAX_CELL_ERROR, Prior
 
 _OFFSET = 40.0  # MINPACK's steps are relative, so no value may be near 0
 _STEP = 1e-3
@@ -64,9 +64,9 @@ class Fit:
         """By how much more than it should the table scatters, as a variance."""
         return max(self.deviance / self.freedom, 1)
 
-    def beats(self, simpler: "Fit") -> bool:
+    def beats(self, simpler: "Fit", gain: float) -> bool:
         """Whether its further source is worth having."""
-        return simpler.deviance - self.deviance >= SOURCE_DEVIANCE * self.scatter
+        return simpler.deviance - self.deviance >= gain * self.scatter
 
     def starts(self, parameters: dict[str, Parameter]) -> dict[str, Parameter]:
         """For another fit, from where this one ended."""

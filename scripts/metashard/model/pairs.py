@@ -52,9 +52,9 @@ def fit_pair(table: PairTable, fits: list[Fit]) -> F64:
 
     shared, sister, candidate, stranger = _parameters(table)
     fit = fitted(shared | sister | candidate)
-    if fit.deviance > priors.GOOD_FIT * fit.freedom + priors.SOURCE_DEVIANCE:  # else too little is left to gain
+    if fit.deviance > priors.GOOD_FIT * fit.freedom + priors.STRANGER_DEVIANCE:  # else too little is left
         wider = fitted(shared | sister | candidate | stranger)
-        fit = wider if wider.beats(fit) else fit
+        fit = wider if wider.beats(fit, priors.STRANGER_DEVIANCE) else fit
     expected, has_stranger = _mixture(fit.values, table), hasattr(fit.values, "stranger")
     of_sister, own, of_stranger = expected / (expected.sum(axis=0) + 1e-12)
     # A member of the sister has yet to pass its own test. Until then its part counts as the candidate's.
@@ -71,7 +71,7 @@ def fit_pair(table: PairTable, fits: list[Fit]) -> F64:
     rivals = [others | {name: stranger[name]._replace(start=start) for name, start in starts.items()}]
     if sister:
         rivals.append(others | fit.starts(stranger) if has_stranger else others)
-    is_needed = all(fit.beats(fitted(rival)) for rival in rivals)
+    is_needed = all(fit.beats(fitted(rival), priors.SOURCE_DEVIANCE) for rival in rivals)
     return np.stack([own * is_needed, of_stranger])
 
 
