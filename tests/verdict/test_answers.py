@@ -20,7 +20,9 @@ from simulate.reports import (
     MUSTARD,
     PIG,
     PLANTS,
+    SHEEP,
     TAXONOMY,
+    WHEAT,
     finding,
     judge,
     made,
@@ -128,6 +130,39 @@ def test_a_plant_without_a_word_may_be_on_the_label_but_an_allergen_must_be_name
     result = made("x", holding({CATTLE: 0.95, MUSTARD: 0.05}))
     assert judge([result], {"x": [Declared("beef, spices")]}).samples["x"].verdict == "differs"
     assert judged(holding({CATTLE: 0.95, MUSTARD: 0.05}), "beef, spices (mustard)").verdict == "agrees"
+
+
+@pytest.mark.parametrize(
+    ("label", "shares", "verdict"),
+    [
+        ("Pork, salt. Packed in a plant that also processes beef", {PIG: 1.0}, "agrees"),
+        ("Dough: water, salt. Beef, pork", {CATTLE: 1.0}, "differs"),
+        ("Pork, water, contains 2 % or less of: beef, salt", {PIG: 1.0}, "agrees"),
+        ("Water, salt, cheese, ham", {PIG: 1.0}, "agrees"),
+        ("Pork and beef, salt", {PIG: 0.02, CATTLE: 0.98}, "open"),
+        ("Sheep's milk, salt, contains milk", {SHEEP: 0.95, CATTLE: 0.05}, "differs"),
+        ("No preservatives beef salt", {PIG: 1.0}, "open"),
+        ("Sweinefleisch 90 %, Salz", {PIG: 1.0}, "open"),
+    ],
+)
+def test_a_words_place_says_how_much_it_claims(label, shares, verdict):
+    """The labels are model-written."""
+    assert judged(holding(shares), label).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("rows", "verdict", "result"),
+    [
+        (["Pork, salt. Gluten-free"], "agrees", "skipped"),
+        (["Gluten-free"], "open", "open"),
+        (["pork", Declared("wheat", 0)], "open", "open"),
+    ],
+)
+def test_a_labels_denial_of_a_plant_is_not_tested_by_a_meat_marker(rows, verdict, result):
+    sample = made("x", holding({PIG: 1.0}), library="amplicon")
+    sample.profile.limits = {WHEAT: [None, None]}
+    own = judge([sample], {"x": [Declared(row) if isinstance(row, str) else row for row in rows]}).samples["x"]
+    assert (own.verdict, check(own, "Free of").result) == (verdict, result)
 
 
 def test_the_taxid_of_the_domestic_pig_is_pork_without_its_row_in_the_taxonomy(monkeypatch):

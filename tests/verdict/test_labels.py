@@ -57,6 +57,9 @@ def claims(*rows, own=()):
         ("chicken, coconut milk, vegetable stock|Huhn, Kokosmilch, Milchsäure, Tamarinde, Pigmente", "Gallus"),
         ("fromage blanc 0 %, chèvre|eau, lait à 3 % MG, fromage de chèvre", "Bos dairy, Capra dairy"),
         ("lamb (pork)", "Ovis, Sus"),
+        ("Schwein (Schweiz), Salz ohne Geschmacksverstärker. Aus ökologischer Landwirtschaft", "Sus"),
+        ("Wild Salmon|wild salmon (fish), salt", "Salmo"),
+        ("Lait cru et entier de brebis|Salzlakenkäse. Schafmilch, Salz", "Ovis dairy"),
     ],
 )
 def test_a_word_means_its_taxon(texts, expected):
@@ -90,6 +93,9 @@ def test_a_word_means_its_taxon(texts, expected):
         ("turkey, flavouring (contains milk)", "Meleagris, Bos extract"),
         ("Nyalafleisch 80 %, Rindertalg|Nyala, beef, salt|viande de nyala, sel, bœuf", "?, Bos"),
         ("Orzo, Armagnac, beef 12 %|Water, beef|Füllung: Rindfleisch|Döner (Rind, Salz)", "Bos"),
+        ("Farce 55 % : bœuf, sel|INGREDIENTS, beef|Saucisse de Morteau. Bœuf|Premium sausages, beef 80 %", "Bos"),
+        ("Beef, salt. Made with 120 g of beef per 100 g|Beef, salt. Glaze Ingredients: sugar", "Bos"),
+        ("Nyala 60 %: beef fat", "?, Bos"),
         ("beef, prok|Rind, Schwienefleisch|bœuf, cochn", "Bos, Sus typo"),
     ],
 )

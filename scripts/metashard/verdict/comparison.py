@@ -224,13 +224,10 @@ class Comparison:
             names = [name for entry in line.entries for name in entry.taxa] if is_blind else []
             names = [line.name if name.isdecimal() else name for name in names]
             words += [name for name in names if name.split()[0] in genera]
-            if (
-                line.is_main
-                and not (line.kind or line.taxa)
-                and (is_largest or line.declared_share or len(self._main) == 1)
-            ):
-                most = widened(line.declared_share or 1.0, self._criteria.share_tolerance)
-                words += [line.name] if share <= most else []
+            stated = line.declared_share or float(is_largest or len(self._main) == 1)
+            fits = stated > 0.5 or share <= widened(stated, self._criteria.share_tolerance)  # the rest may be water
+            if line.is_main and not (line.kind or line.taxa) and fits:
+                words.append(line.name)
         return words
 
     def _add_the_rest(self) -> None:

@@ -15,7 +15,7 @@ class Item:
     place: tuple[int, ...]  # as in `Declared`
     parent: "Item | None" = None  # whose bracket it stands in
     follows_salt: bool = False
-    is_title: bool = False  # as "Filling:", or the cheese in "cheese with goat's milk"
+    is_title: bool = False  # as "Filling:", a sentence of one item, or the cheese in "cheese with goat's milk"
     words: list[Word] = field(default_factory=list)
     percent: float | None = None
     inner_percent: float = 0.0  # the sum of those in its brackets
@@ -26,6 +26,7 @@ class Item:
     def following(self, has_title: bool = False) -> "Item":
         """The next one in its list. A title starts a new part of the product, with a salt of its own."""
         follows_salt = not has_title and (self.follows_salt or self.has("salt"))
+        follows_salt |= self.has("contains") and 0 < (self.percent or 0) <= SLIGHT_SHARE  # "contains 2 % or less of:"
         return Item((*self.place[:-1], self.place[-1] + 1), self.parent, follows_salt)
 
     @property
@@ -67,9 +68,11 @@ def split_items(words: list[Word], row: int, row_scope: str) -> list[Item]:
                 item.parent.percent, item.percent = item.percent, None
             item, scopes = item.parent, scopes[:-1]
         elif word.kind == "." and not item.parent:
-            item, scopes = Item((row, item.place[1] + 1, 0)), [row_scope]
+            item.is_title = not (item.place[2] or item.percent)
+            is_remark = item.following().follows_salt and any(one.has(*ANIMALS, "dairy") for one in items)
+            item, scopes = Item((row, item.place[1] + 1, 0), follows_salt=is_remark), [row_scope]
         elif word.kind in (",", ":", "with") or (word.kind == "and" and not _is_between_kin(words, at)):
-            item.is_title = word.kind in (":", "with") and not item.percent
+            item.is_title = word.kind == ":" or (word.kind == "with" and not item.percent)
             item = item.following(has_title=word.kind == ":")
             if scopes[-1] == "no" and not is_series and word.kind != "and":
                 scopes[-1] = row_scope
@@ -92,9 +95,9 @@ def split_items(words: list[Word], row: int, row_scope: str) -> list[Item]:
 
 
 def _is_between_kin(words: list[Word], at: int) -> bool:
-    """As in "pork and beef gelatine" and "lait et crème de chèvre"."""
+    """As in "pork and beef gelatine", "lait et crème de chèvre" and "lait cru et entier de brebis"."""
     sides = [word.kind for word in (*words[at - 1 : at], *words[at + 1 : at + 2])]
-    return len(sides) == 2 and (set(sides) <= set(ANIMALS) or set(sides) == {"dairy"})
+    return len(sides) == 2 and (set(sides) <= set(ANIMALS) or set(sides) in ({"dairy"}, {UNKNOWN}))
 
 
 def _is_between_choices(words: list[Word], at: int) -> bool:

@@ -2,9 +2,9 @@
 
 import math
 import re
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,7 @@ from metashard.verdict.taxa import KINGDOMS, Taxa
 from metashard.verdict.words import UNKNOWN, Word, languages_of, misspelt, words_of
 
 LABEL_ROUNDING = 0.005  # "100 % beef" may hold this much of its other ingredients
-_HEADING = re.compile(r"[^%]*?\b(?:Ingr[eé]dients|INGR[EÉ]DIENTS|Zutaten|ZUTATEN)\s*:")
+_HEADING = re.compile(r"([^%]+?\b)??(?:Ingr[eé]dients|INGR[EÉ]DIENTS|Zutaten|ZUTATEN)\s*(?(1):|\b)")
 _TAXON_SETTINGS = ("targets", "host", "tolerated")
 # A database keeps no subspecies that it has no reference of, and these are the taxids that labs give for a species.
 _DOMESTIC = {"9825": "Sus scrofa", "9615": "Canis lupus", "208526": "Gallus gallus"}
@@ -91,12 +91,12 @@ def _searched(rows: list[Declared], taxa: Taxa, known: Mapping[str, tuple[str, s
     stated = math.fsum(item.percent or 0 for item in every if not item.parent)
     adds_up = stated <= 1 + ROUNDING  # if not, a list is repeated or has lost a bracket, and only its order counts
     left = max(1 - stated, LABEL_ROUNDING)
-    counts = Counter(mention.item for mention in mentions)
+    together = {item: list(own) for item, own in groupby(mentions, lambda mention: mention.item)}
 
     def entry(item: Item, span: tuple[int, int]) -> Declared:
         row = rows[item.place[0]]
         most = (item.share or (item.parent and item.parent.share) or left) if adds_up else 1.0
-        share = item.share if adds_up and counts[item] < 2 else None
+        share = item.share if adds_up and len(together.get(item, [])) < 2 else None
         return Declared(
             row.taxon[slice(*span)], share, row.calibrator, row.name, span=span, place=item.place, most=most
         )
@@ -106,6 +106,8 @@ def _searched(rows: list[Declared], taxa: Taxa, known: Mapping[str, tuple[str, s
         found[lead.place[0]].append(entry(lead, (lead.words[0].start, lead.words[-1].end)))
     for one in mentions:
         own = replace(entry(one.item, one.span), taxa=one.taxa, kind=one.kind, is_optional=one.is_optional)
+        if len(together[one.item]) > 1:  # "pork and beef" is in order too
+            own = replace(own, place=(*own.place, together[one.item].index(one)))
         own = replace(own, share=0 if one.scope == "no" else own.share, may_contain=one.scope == "traces")
         found[one.item.place[0]].append(own)
     entries = []
@@ -139,10 +141,12 @@ def _items(
         name = text
     if name:
         words = [Word(0, len(text), text, kind or taxa.kind_of_any([name]), (name,))]
-    heading = _HEADING.match(text)  # what stands before it is the product's name
+    heading = _HEADING.match(text)  # what stands before it is the product's name, unless that has salt
+    is_name = heading and not any(word.kind == "salt" and word.start < heading.end() for word in words)
+    start = heading.end() if heading and is_name else 0
     scope = "no" if row.share == 0 else "traces" if row.may_contain else ""
     items = split_items(words, at, scope)
-    items = [item for item in items if not heading or item.words[-1].start >= heading.end() or item.is_aside]
+    items = [item for item in items if item.words[-1].start >= start or item.is_aside]
     outer = [item for item in items if not item.parent]
     if row.share and len(outer) == 1:
         outer[0].percent = row.share

@@ -28,13 +28,18 @@ def questions(
         by_taxid[taxid].target = True
 
     allowed = {taxid: line for line in listed for taxid in line.taxa}
+    is_label = bool(main) and any(entry.kind == TEXT for entry in declared)
     for line in lines:
+        is_denied_plant = line.declared == "absent" and line.kind in PLANTS and not line.target
         same = next((allowed[above] for taxid in line.taxa for above in taxa.lineage(taxid) if above in allowed), None)
         if line.taxa and all(taxa.is_within(taxid, taxa.hosts) for taxid in line.taxa):
             line.conclude("not_tested", "host")
             line.counts = line.is_main or line.target or line.declared == "absent"
         elif same and line.declared == "absent" and (line.kind in PRODUCTS or same.taxa == line.taxa):
             line.conclude("not_tested", "same_dna", [same.declared_as or same.name])
+            line.counts = False
+        elif is_label and is_denied_plant and not could_show(line.taxa):  # "gluten-free" asks nothing of a meat marker
+            line.conclude("not_tested", line.code or "unseen", [line.name])
             line.counts = False
         elif same and not line.declared:  # a target that the label allows: whether it is there decides nothing
             line.counts = False
@@ -50,7 +55,7 @@ def _main_entries(listed: list[Declared], taxa: Taxa, could_show: Callable[[list
     known = [entry for entry in listed if entry.kind]
     shown = [entry for entry in known if entry.kind in (*FLESH, "dairy") or could_show(taxa.find_all(entry.taxa))]
     flesh = [entry for entry in shown if entry.kind in FLESH and not entry.is_optional]
-    staples = [entry for entry in shown if entry.kind not in ("spice", "culture")]
+    staples = [entry for entry in shown if entry.kind not in ("spice", "culture", "extract")]
     first = next(iter(flesh or staples or shown or known), None)
     kinds = FLESH if not first or first.kind in FLESH else (first.kind,)
 

@@ -35,8 +35,9 @@ def search(items: list[Item], taxa: Taxa) -> list[Mention]:
     mentions = [mention for own in by_item.values() for mention in own]
     named = {mention.kind for mention in mentions if mention.rank > GENERAL and not mention.scope}
     denied = {mention.taxa for mention in mentions if mention.rank == NAMED and mention.scope == "no"}
-    stated = {mention.taxa for mention in mentions if not mention.scope}
-    idle = {mention for mention in mentions if mention.scope == "contains" and mention.taxa in stated}
+    remarks = set(filter(_is_remark, mentions))
+    stated = {mention.taxa for mention in mentions if not (mention.scope or mention in remarks)}
+    idle = {mention for mention in remarks if mention.taxa in stated}
     for one in (mention for mention in mentions if mention.is_listed):
         if one.rank < NAMED and (one.taxa in denied or (one.kind in named and _is_notice(one))):
             idle.add(one)
@@ -58,26 +59,33 @@ def unknown_lead(items: list[Item], mentions: list[Mention]) -> Item | None:
     """The item in the main ingredient's place, if it may be an animal that the vocabulary lacks."""
     listed = [mention for mention in mentions if mention.is_listed]
     naming = {mention.item for mention in listed}
-    outer = [
-        item
-        for item in items
-        if not (item.parent or item.is_aside or (item.is_title and listed and item not in naming))
-    ]
+    outer = [item for item in items if not item.parent and not item.is_aside]
+    is_sure = not all(mention.is_optional for mention in listed)
+    titles = {item for item in outer if item.is_title and listed and item not in naming}
+    outer = [item for item in outer if item not in titles or (not is_sure and (item.has("cut") or item.percent))]
     if not (listed and outer):
+        outer += [item for item in items if item.has("salt") and item.has(*ANIMALS)]  # "No preservatives beef salt"
         return next((item for item in outer if item.has(UNKNOWN, "cut")), None)
-    lead = max(outer, key=lambda item: item.percent or 0) if outer[0].percent else outer[0]
+    largest = max(outer, key=lambda item: item.percent or 0)
+    lead = largest if outer[0].percent or (largest.percent or 0) > 0.5 else outer[0]
     inner = [item for item in items if item.parent is lead]
     is_named = any(word.taxa and not word.is_doubtful for item in (lead, *inner) for word in item.words)
     if is_named or len(inner) > 1 or lead.has(OTHER, "salt", "extract") or not lead.has(UNKNOWN):
         return None
     precedes_flesh = any(mention.kind in FLESH and mention.item in outer[1:2] for mention in listed)
-    return lead if lead.has("cut") or precedes_flesh or all(mention.is_optional for mention in listed) else None
+    return lead if lead.has("cut") or precedes_flesh or not is_sure else None
+
+
+def _is_remark(mention: Mention) -> bool:
+    """As "Contains pork", and "Made with 120 g of pork per 100 g" after the list."""
+    is_after_list = mention.kind in FLESH and mention.item.place[1] > 0 and mention.item.is_slight
+    return mention.scope == "contains" or (is_after_list and not mention.scope)
 
 
 def _is_notice(mention: Mention) -> bool:
     """As "Contains milk", a bare "fish", and the cheese that "Cheese with goat's milk" begins with."""
     is_description = mention.kind == "dairy" and mention.item.is_title and mention.item.place[2:] == (0,)
-    is_bare_fish = mention.kind == "fish" and not mention.item.percent
+    is_bare_fish = mention.kind == "fish" and (mention.item.is_title or not mention.item.percent)
     return mention.rank == GENERAL and (mention.scope == "contains" or is_description or is_bare_fish)
 
 
@@ -91,7 +99,8 @@ def _mentions(item: Item, has_dairy: bool) -> list[Mention]:
         rank = NAMED if word.kind in ("", "vegan", *SOURCES) else GENERAL
         if word.kind == "dairy" and "Bos taurus" not in word.taxa:
             rank = NAMED_CHEESE
-        is_owned = rank < NAMED and any(other.kind in ("vegan", *_OWNERS.get(word.kind, ANIMALS)) for other in near)
+        owners = [other for other in words if other.scope == word.scope] if word.kind == "dairy" else near
+        is_owned = rank < NAMED and any(other.kind in ("vegan", *_OWNERS.get(word.kind, ANIMALS)) for other in owners)
         if not word.taxa or is_owned or (word.kind == "vegan" and len(words) > 1):
             continue
         forms = [other for other in near if other.kind in FORMS]
@@ -112,7 +121,8 @@ def _kind(word: Word, forms: set[str], item: Item, has_dairy: bool) -> str:
     kind = _ALONE.get(word.kind, word.kind)
     outer = item.parent.words if item.parent and not forms else []
     is_of_extract = any(one.kind == "extract" and one.taxa for one in outer)  # "gelatine (beef)"
-    if "extract" in forms or is_of_extract or (kind == "dairy" and item.is_slight):
+    is_slight = item.is_slight and (item.parent or word.scope != "contains")  # "Contains milk" stays a notice
+    if "extract" in forms or is_of_extract or (kind == "dairy" and is_slight):
         return "extract"
     if word.kind == "livestock" and ("dairy" in forms or (has_dairy and not forms)):  # "cow, sheep and goat milk"
         return "dairy"

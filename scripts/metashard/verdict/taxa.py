@@ -50,9 +50,8 @@ class Taxa:
     def includes(self, wide: Iterable[str], narrow: Iterable[str]) -> bool:
         """By their names, since the database may lack them."""
         clades = self.find_all(wide)
-        return all(
-            name in wide or name.split()[0] in wide or self.is_within(self.find(name) or 0, clades) for name in narrow
-        )
+        pairs = ((name, name.split()[0]) for name in narrow)
+        return all(any(one in wide or self.is_within(self.find(one) or 0, clades) for one in pair) for pair in pairs)
 
     def is_shared(self, taxid: int) -> bool:
         """Whether shares include it."""

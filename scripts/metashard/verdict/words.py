@@ -39,7 +39,8 @@ _NOTHING = Word(0, 0, "", UNKNOWN)
 def languages_of(texts: list[str], taxa: Taxa) -> list[str]:
     """The one that knows most of their words. English `rind` is no German `Rind`."""
     tokens = [token for text in texts for token in _tokens(text) if token.kind == UNKNOWN]
-    counts = {language: sum(token.text in taxa.words.inflected[language] for token in tokens) for language in LANGUAGES}
+    known = {language: [taxa.words.inflected[language].get(token.text) for token in tokens] for language in LANGUAGES}
+    counts = {language: sum(not is_unsure for _, is_unsure in filter(None, known[language])) for language in LANGUAGES}
     counts["german"] += sum(len(list(_parts(token, taxa))) > 1 for token in tokens)
     return [language for language in LANGUAGES if counts[language] == max(counts.values())]
 
@@ -99,6 +100,8 @@ def _looked_up(word: Word, languages: list[str], taxa: Taxa) -> Word | None:
         meanings = [known for language in group if (known := taxa.words.inflected[language].get(word.text))]
         if meanings:
             row, has_other_meanings = max(meanings, key=lambda known: known[0].kind in SOURCES)
+            if group is LANGUAGES and has_other_meanings:  # "wild salmon" is no German game
+                return None
             is_foreign = group is LANGUAGES and len(word.text) < LONG_WORD
             kind = row.kind or taxa.kind_of_any(row.taxa)
             return replace(word, kind=kind, taxa=row.taxa, is_doubtful=has_other_meanings or is_foreign)
