@@ -46,5 +46,5 @@ def chance_not_stray(matches: Matches, lone: Mask | F64, most: F64) -> F64:
     """
     expected, observed = (sum_by(matches.mismatches, matches.weights * some) for some in (most, lone))
     is_far = expected.cumsum() >= expected.sum() / 2
-    rate = min(parameters.STRAY_MARGIN * observed[is_far].sum() / max(expected[is_far].sum(), 1e-9), 1)
+    rate = min(observed[is_far].sum() / max(expected[is_far].sum(), 1e-9), 1)
     return (1 - rate * expected / observed.clip(1e-9)).clip(0)[matches.mismatches]

@@ -91,7 +91,6 @@ MIN_CONFUSED = 0.04  # of a source's fragments: with fewer short of that lead, i
 MIN_CONTESTED = 0.25  # the same, of the candidate's own fragments. Choice
 MISMATCH_ODDS = 3  # times diversity and errors: the odds against a distant source, for each mismatch more. Choice
 MAX_MISMATCH_ODDS = 0.3
-STRAY_MARGIN = 1.5  # on the share of a distant source's fragments that stray to another reference. Choice
 NEAR_REACH = 0.5  # of max_divergence: a fitted source within it is taken for a member. Choice
 PLAIN_REACH = 1 / 3  # within this, no stranger is tried in its place. Choice
 GOOD_FIT = 0.6  # deviance a cell: with less, no stranger is tried beside it. Choice
