@@ -99,9 +99,10 @@ def main() -> None:
     print("nothing", *trial(samples, taxonomy), sep="\t", flush=True)
     model = [module for name, module in sys.modules.items() if name.startswith("metashard.model.")]
     for name in args.parameters:
-        value = changed(name)
+        value, usual = changed(name), getattr(parameters, name)
+        users = [module for module in model if getattr(module, name, None) is usual]  # some import it by its name
         with ExitStack() as patches:
-            for module in (module for module in model if hasattr(module, name)):  # some import it by its name
+            for module in users:
                 patches.enter_context(mock.patch.object(module, name, value))
             print(name, *trial(samples, taxonomy), sep="\t", flush=True)
 
