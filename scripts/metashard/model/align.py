@@ -31,9 +31,8 @@ def profile_by_alignment(
     hits = long_reads_outside_gaps(hits, database)
     errors = estimate_error_rate(hits, sample.platform)
     hits = replace(hits, totals=replace(hits.totals, error_rate=max(errors.total, errors.stated)))
-    library = Library(
-        hits, with_gaps_filled(draw_subsample(hits, database), database), errors, sample.platform, database, settings
-    )
+    subsample = with_gaps_filled(draw_subsample(hits, database), database)
+    library = Library(hits, subsample, errors, sample.platform, database, settings)
     sources = Sources(library)
     named = name_sources(sources.found, sources.fits)
     members = [source for source in named if source.is_counted]

@@ -59,13 +59,16 @@ class Matches:
     @property
     def is_comparable(self) -> Mask:
         """With a sister's match. Those that only a gap nearby keeps from being callable count too."""
-        library, subsample = self.library, self.library.subsample
-        if subsample.are_long or not library.has_many_gaps(self.species):
+        if self.library.subsample.are_long or not self.library.has_many_gaps(self.species):
             return self.is_evidence
-        gaps = library.database.gaps(int(subsample.measured[self.species]))
+        return self.is_evidence | self.is_imputed | (self._is_beside_a_gap & self._is_whole & ~self.is_piled)
+
+    @cached_property
+    def _is_beside_a_gap(self) -> Mask:
+        library = self.library
+        gaps = library.database.gaps(int(library.subsample.measured[self.species]))
         starts, ends = self.positions - _BESIDE_A_GAP, self.positions + int(library.spans[-1]) + _BESIDE_A_GAP
-        is_beside_a_gap = (self.positions >= 0) & overlaps(gaps, starts, ends)
-        return self.is_evidence | self.is_imputed | (is_beside_a_gap & self._is_whole & ~self.is_piled)
+        return (self.positions >= 0) & overlaps(gaps, starts, ends)
 
     @cached_property
     def is_organelle(self) -> Mask:
